@@ -1,0 +1,73 @@
+// Package env defines a task that an agent acts in, and has the built-in ones.
+package env
+
+import (
+	"time"
+
+	"github.com/caliber/caliber/sim"
+)
+
+// An Env is a task with continuous observations and actions. It never resets
+// itself, and it is used by one goroutine at a time.
+//
+// It may also be a Saver, a Pictured or an io.Closer.
+type Env interface {
+	Spec() Spec
+	// Reset starts the episode that the seed determines and writes its first
+	// observation.
+	Reset(observation []float64, seed uint64) error
+	// Step applies an action within the bounds and writes the observation that
+	// follows it, also when that ends the episode.
+	Step(observation, action []float64) (Outcome, error)
+}
+
+// Spec is what an agent and the training loop know of a task beforehand.
+type Spec struct {
+	Observations int       // numbers in an observation
+	Low, High    []float64 // finite bounds of each action
+	// EpisodeSteps is the step at which the task truncates an episode, or 0 if
+	// it does not say.
+	EpisodeSteps int
+	// Period is the wall time between the actions of a real machine, or 0 if
+	// the task waits for the agent.
+	Period time.Duration
+	// NoReset marks a task that cannot be put back at a start. Reset then only
+	// reports the present observation.
+	NoReset bool
+	Facts
+}
+
+// Facts are optional statements about a task that help an agent to learn it.
+// Coordinates of the observation are numbered from 0.
+type Facts struct {
+	Dt      float64 `yaml:"dt"      help:"seconds per step; 0 if unknown" min:"0"`
+	Angles  []int   `yaml:"angles"  help:"coordinates that are angles in radians, with period 2 pi" min:"0"`
+	Diffuse []int   `yaml:"diffuse" help:"coordinates whose path entropy is maximised" min:"0"`
+	Ignore  []int   `yaml:"ignore"  help:"coordinates that neither the dynamics nor the reward depend on" min:"0"`
+}
+
+// Outcome is the result of one step.
+type Outcome struct {
+	Reward float64
+	// Terminated means that nothing follows this state. Truncated means that
+	// the episode was cut short, and its future still counts. Both may be set.
+	Terminated, Truncated bool
+	// Forfeit is added to the reported return of an episode that ends here. It
+	// is not a reward, and agents do not see it.
+	Forfeit float64
+	// Applied is the action really taken, or nil if it is the one requested.
+	// It is valid until the next step.
+	Applied []float64
+}
+
+// A Saver can be stopped mid-episode and continued exactly.
+type Saver interface {
+	// Save returns a copy of the whole state, always of the same length.
+	Save() []float64
+	Restore(state []float64) error
+}
+
+// A Pictured task can draw its present state.
+type Pictured interface {
+	Picture() []sim.Shape
+}
