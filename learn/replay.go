@@ -1,14 +1,21 @@
 package learn
 
+import (
+	"iter"
+	"slices"
+)
+
 // rowsPerChunk is the unit in which a Replay grows, so growing copies nothing.
 const rowsPerChunk = 4096
 
 // A Replay keeps the latest rows of an agent's experience. The agent decides
-// what a row holds. Memory is taken as it fills.
+// what a row holds, and changes no row but the newest. Memory is taken as it
+// fills.
 type Replay struct {
 	width, capacity int
 	added           int
 	chunks          [][]float32
+	shared          []bool // chunks that a snapshot reads too
 }
 
 // NewReplay returns an empty replay for up to capacity rows of width numbers.
@@ -19,12 +26,22 @@ func NewReplay(width, capacity int) *Replay {
 // Len is the number of rows held.
 func (r *Replay) Len() int { return min(r.added, r.capacity) }
 
+// Width is the count of numbers in a row.
+func (r *Replay) Width() int { return r.width }
+
+// Capacity is the most rows that can be held.
+func (r *Replay) Capacity() int { return r.capacity }
+
 // Add returns the next row for the caller to fill, which replaces the oldest
 // once the replay is full.
 func (r *Replay) Add() []float32 {
 	slot := r.added % r.capacity
-	if slot/rowsPerChunk == len(r.chunks) {
+	switch chunk := slot / rowsPerChunk; {
+	case chunk == len(r.chunks):
 		r.chunks = append(r.chunks, make([]float32, rowsPerChunk*r.width))
+		r.shared = append(r.shared, false)
+	case r.shared[chunk]:
+		r.chunks[chunk], r.shared[chunk] = slices.Clone(r.chunks[chunk]), false
 	}
 	r.added++
 	return r.slot(slot)
@@ -36,6 +53,29 @@ func (r *Replay) Row(i int) []float32 {
 		i = (r.added + i) % r.capacity
 	}
 	return r.slot(i)
+}
+
+// Rows yields the rows from the oldest to the newest.
+func (r *Replay) Rows() iter.Seq[[]float32] {
+	return func(yield func([]float32) bool) {
+		for i := 0; i < r.Len() && yield(r.Row(i)); i++ {
+		}
+	}
+}
+
+// Snapshot returns the present rows, for another goroutine to read while r
+// goes on changing. It copies at most one chunk.
+func (r *Replay) Snapshot() *Replay {
+	snapshot := &Replay{width: r.width, capacity: r.capacity, added: r.added, chunks: slices.Clone(r.chunks)}
+	for chunk := range r.shared {
+		r.shared[chunk] = true
+	}
+	snapshot.shared = slices.Clone(r.shared)
+	if r.added > 0 {
+		newest := (r.added - 1) % r.capacity / rowsPerChunk
+		snapshot.chunks[newest], r.shared[newest] = slices.Clone(r.chunks[newest]), false
+	}
+	return snapshot
 }
 
 func (r *Replay) slot(i int) []float32 {

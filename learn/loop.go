@@ -1,0 +1,299 @@
+package learn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/rng"
+)
+
+// For a task that does not state the length of its episodes, these are the
+// steps over which a single-shot return is summed, and after which an episode
+// is truncated.
+const (
+	usualWindow    = 1000
+	longestEpisode = 10_000
+)
+
+// Settings choose how a Loop runs. The zero value trains in episodes.
+type Settings struct {
+	Seed uint64
+	// SingleShot never resets the task after the start, and hides its endings
+	// from the agent. A task that cannot be reset always runs so.
+	SingleShot bool
+	// Evaluate has the agent do its best and learn nothing, on episodes that
+	// training with the same seed never sees.
+	Evaluate bool
+	// Spec, if not nil, stands for the task's own, as when a user narrows the
+	// bounds of the actions.
+	Spec *env.Spec
+}
+
+// An Episode is a finished episode or, in a single-shot run, as many steps as
+// the task's episodes have.
+type Episode struct {
+	Step   int // steps of the whole run at its end
+	Number int // from 1
+	Return float64
+	Length int
+}
+
+// A TaskError is a failure of the task. The agent is unharmed by it.
+type TaskError struct {
+	Step int // the step of the run that failed, from 1
+	Err  error
+}
+
+func (e *TaskError) Error() string { return fmt.Sprintf("step %d: %v", e.Step, e.Err) }
+
+func (e *TaskError) Unwrap() error { return e.Err }
+
+// A Loop runs an agent in a task, one step at a time. The caller decides when
+// to stop, and nothing that the loop does depends on when that is.
+type Loop struct {
+	task     env.Env
+	agent    Agent
+	spec     env.Spec
+	settings Settings
+	key      rng.Key
+	limit    int    // most steps in an Episode
+	clock    *clock // nil if the task waits for the agent
+
+	steps, episodes, misses   int
+	underway                  bool // false if the next step begins with a reset
+	length                    int
+	total                     float64
+	observation, action, next []float64
+}
+
+// NewLoop returns a loop that has not yet touched the task.
+func NewLoop(task env.Env, agent Agent, s Settings) (*Loop, error) {
+	spec := task.Spec()
+	if s.Spec != nil {
+		spec = *s.Spec
+	}
+	if err := CheckSpec(spec); err != nil {
+		return nil, err
+	}
+	s.SingleShot = s.SingleShot || spec.NoReset
+	l := &Loop{
+		task: task, agent: agent, spec: spec, settings: s,
+		key:         rng.Seed(s.Seed).For("train"),
+		limit:       cmp.Or(spec.EpisodeSteps, longestEpisode),
+		observation: make([]float64, spec.Observations),
+		next:        make([]float64, spec.Observations),
+		action:      make([]float64, len(spec.Low)),
+	}
+	if s.Evaluate {
+		l.key = rng.Seed(s.Seed).For("evaluate")
+	}
+	if s.SingleShot {
+		l.limit = cmp.Or(spec.EpisodeSteps, usualWindow)
+	}
+	if spec.Period > 0 {
+		l.clock = newClock(spec.Period, l.update)
+	}
+	return l, nil
+}
+
+// Steps is the number of steps taken.
+func (l *Loop) Steps() int { return l.steps }
+
+// Length is the number of steps in the unfinished Episode.
+func (l *Loop) Length() int { return l.length }
+
+// Misses counts the actions that were sent more than half a period late.
+func (l *Loop) Misses() int { return l.misses }
+
+// Step takes one step, and returns the episode that it finished, if any. After
+// an error the next step begins a new episode.
+func (l *Loop) Step() (*Episode, error) {
+	outcome, err := l.advance()
+	if err != nil {
+		l.abandon()
+		return nil, err
+	}
+	l.observation, l.next = l.next, l.observation
+	l.steps++
+	l.length++
+	l.total += outcome.Reward
+	l.underway = !outcome.Terminated && !outcome.Truncated
+	if l.clock == nil || !l.underway { // a machine waits only between episodes
+		for l.update() {
+		}
+	}
+	if l.underway && l.length < l.limit {
+		return nil, nil
+	}
+	l.episodes++
+	episode := &Episode{Step: l.steps, Number: l.episodes, Return: l.total + outcome.Forfeit, Length: l.length}
+	l.length, l.total = 0, 0
+	return episode, nil
+}
+
+// Episode steps until an episode is finished.
+func (l *Loop) Episode() (*Episode, error) {
+	for {
+		if episode, err := l.Step(); episode != nil || err != nil {
+			return episode, err
+		}
+	}
+}
+
+// advance acts, steps the task and lets the agent observe what followed.
+func (l *Loop) advance() (env.Outcome, error) {
+	if !l.underway {
+		if err := l.begin(); err != nil {
+			return env.Outcome{}, &TaskError{l.steps + 1, err}
+		}
+	}
+	if l.clock != nil {
+		l.clock.startActing()
+	}
+	if err := Act(l.agent, l.spec, l.action, l.observation); err != nil {
+		return env.Outcome{}, fmt.Errorf("step %d: %w", l.steps+1, err)
+	}
+	outcome, err := l.apply()
+	if err != nil {
+		return outcome, &TaskError{l.steps + 1, err}
+	}
+	if l.settings.SingleShot {
+		outcome.Terminated, outcome.Truncated, outcome.Forfeit = false, false, 0
+	} else if l.length+1 >= l.limit {
+		outcome.Truncated = true
+	}
+	if l.settings.Evaluate {
+		return outcome, nil
+	}
+	copy(l.action, outcome.Applied)
+	err = l.agent.Observe(Transition{
+		Observation: l.observation, Action: l.action, Next: l.next,
+		Reward: outcome.Reward, Terminated: outcome.Terminated, Truncated: outcome.Truncated,
+	})
+	if err != nil {
+		return outcome, fmt.Errorf("step %d: %w", l.steps+1, err)
+	}
+	return outcome, nil
+}
+
+func (l *Loop) begin() error {
+	key := l.key.At(l.steps)
+	if l.settings.Evaluate { // every agent meets the same episodes
+		key = l.key.At(l.episodes)
+	}
+	if err := l.task.Reset(l.observation, uint64(key.For("task"))); err != nil {
+		return err
+	}
+	if err := checkNumbers("the first observation", l.observation); err != nil {
+		return err
+	}
+	l.agent.Begin(uint64(key.For("agent")), !l.settings.Evaluate)
+	if l.clock != nil {
+		l.clock.restart()
+	}
+	return nil
+}
+
+// apply sends the action to the task, on time if it has a period, and checks
+// its answer.
+func (l *Loop) apply() (env.Outcome, error) {
+	if l.clock != nil {
+		if late := l.clock.awaitTick(); late {
+			l.misses++
+		}
+		defer l.clock.updateMeanwhile()()
+	}
+	outcome, err := l.task.Step(l.next, l.action)
+	if err != nil {
+		return outcome, err
+	}
+	if outcome.Applied != nil && len(outcome.Applied) != len(l.action) {
+		return outcome, fmt.Errorf("the applied action has %d numbers, not %d", len(outcome.Applied), len(l.action))
+	}
+	return outcome, cmp.Or(
+		checkNumbers("observation", l.next),
+		checkNumber("reward", outcome.Reward),
+		checkNumber("forfeit", outcome.Forfeit),
+		checkNumbers("applied action", outcome.Applied),
+	)
+}
+
+func (l *Loop) update() bool { return !l.settings.Evaluate && l.agent.Update() }
+
+func (l *Loop) abandon() { l.underway, l.length, l.total = false, 0, 0 }
+
+// Act asks an agent for an action that is safe to apply: it refuses an
+// observation that a network cannot take and an action that is not finite, and
+// clamps the action to the bounds.
+func Act(agent Agent, spec env.Spec, action, observation []float64) error {
+	if len(observation) != spec.Observations {
+		return fmt.Errorf("the observation has %d numbers; the agent needs %d", len(observation), spec.Observations)
+	}
+	if err := checkNumbers("observation", observation); err != nil {
+		return err
+	}
+	if err := agent.Act(action, observation); err != nil {
+		return err
+	}
+	if err := checkNumbers("the agent's action", action); err != nil {
+		return err
+	}
+	for i, u := range action {
+		action[i] = min(max(u, spec.Low[i]), spec.High[i])
+	}
+	return nil
+}
+
+// CheckSpec returns an error if no agent could learn a task of that Spec.
+func CheckSpec(spec env.Spec) error {
+	switch {
+	case spec.Observations < 1 || len(spec.Low) < 1:
+		return errors.New("a task needs at least one observation and one action")
+	case len(spec.Low) != len(spec.High):
+		return fmt.Errorf("the actions have %d low bounds and %d high bounds", len(spec.Low), len(spec.High))
+	}
+	for i, low := range spec.Low {
+		switch high := spec.High[i]; {
+		case !fits(low) || !fits(high) || !fits(high-low):
+			return fmt.Errorf("action[%d] has the bounds low %g and high %g; they must be finite", i, low, high)
+		case low > high:
+			return fmt.Errorf("action[%d] has low %g above high %g", i, low, high)
+		}
+	}
+	return cmp.Or(
+		checkCoordinates("angles", spec.Angles, spec.Observations),
+		checkCoordinates("diffuse", spec.Diffuse, spec.Observations),
+		checkCoordinates("ignore", spec.Ignore, spec.Observations),
+	)
+}
+
+func checkCoordinates(name string, coordinates []int, observations int) error {
+	for _, i := range coordinates {
+		if i < 0 || i >= observations {
+			return fmt.Errorf("%s has coordinate %d; the observation's are 0 to %d", name, i, observations-1)
+		}
+	}
+	return nil
+}
+
+// fits reports whether x is finite in the single precision of the networks.
+func fits(x float64) bool { return math.Abs(x) <= math.MaxFloat32 }
+
+func checkNumber(name string, x float64) error {
+	if !fits(x) {
+		return fmt.Errorf("%s is %g; it must be finite and within ±3.4e38", name, x)
+	}
+	return nil
+}
+
+func checkNumbers(name string, xs []float64) error {
+	for i, x := range xs {
+		if !fits(x) {
+			return checkNumber(fmt.Sprintf("%s[%d]", name, i), x)
+		}
+	}
+	return nil
+}
