@@ -8,7 +8,8 @@ import (
 )
 
 // An Env is a task with continuous observations and actions. It never resets
-// itself, and it is used by one goroutine at a time.
+// itself, and it is used by one goroutine at a time. Single-shot training goes
+// on stepping past the end of an episode, so Step must keep working there.
 //
 // It may also be a Saver, a Pictured or an io.Closer.
 type Env interface {
