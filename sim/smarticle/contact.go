@@ -1,0 +1,179 @@
+package smarticle
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r2"
+)
+
+// A contact is a joint of one robot that may touch a link of another, or the
+// ring, during this step. Two links always meet at a joint of one of them.
+type contact struct {
+	a, b   lever  // on the joint and on the link; b.robot is nil for the ring
+	normal r2.Vec // from b to a
+	gap    float64
+	// stiffness is the force that closes a unit of distance, along the normal
+	// and along the tangent.
+	stiffness [2]float64
+	load
+}
+
+// A load is the force at a contact, kept as the next step's first guess.
+type load struct {
+	other       *robot
+	joint, link int
+	force       [2]float64 // along the normal and the tangent
+}
+
+// A lever relates the motion of a point of a robot to the robot's coordinates.
+type lever struct {
+	*robot
+	arm int // the coordinate that swings the point
+	// turn and swing are how far the point moves per radian of the heading and
+	// of the arm, along the normal and along the tangent.
+	turn, swing [2]float64
+}
+
+func (l *lever) attach(r *robot, link int, p, normal r2.Vec) {
+	fromCentre := r2.Sub(p, r.centre())
+	var fromHinge r2.Vec
+	l.robot, l.arm = r, arm1
+	switch link {
+	case 0:
+		fromHinge = r2.Sub(r.joints[1], p) // arm 1 swings clockwise
+	case 2:
+		l.arm, fromHinge = arm2, r2.Sub(p, r.joints[2])
+	}
+	l.turn = [2]float64{r2.Cross(fromCentre, normal), r2.Dot(fromCentre, normal)}
+	l.swing = [2]float64{r2.Cross(fromHinge, normal), r2.Dot(fromHinge, normal)}
+}
+
+// findContacts lists every joint within reach of a link or of the ring, by
+// sweeping the robots' boxes from left to right.
+func (c *Collective) findContacts() {
+	c.contacts = c.contacts[:0]
+	reach := c.settings.Thickness + 2*c.stride
+	for i, r := range c.leftToRight {
+		r.box = r.bounds(reach)
+		for ; i > 0 && c.leftToRight[i-1].box.Min.X > r.box.Min.X; i-- {
+			c.leftToRight[i-1], c.leftToRight[i] = r, c.leftToRight[i-1]
+		}
+	}
+	for i, a := range c.leftToRight {
+		c.touchRing(a)
+		for _, b := range c.leftToRight[i+1:] {
+			if b.box.Min.X+reach > a.box.Max.X {
+				break
+			}
+			if b.box.Min.Y+reach < a.box.Max.Y && a.box.Min.Y+reach < b.box.Max.Y {
+				c.touchLinks(a, b, reach)
+				c.touchLinks(b, a, reach)
+			}
+		}
+	}
+}
+
+func (c *Collective) touchRing(a *robot) {
+	wall := c.radius - c.settings.Thickness/2
+	for joint, p := range a.joints {
+		if far := length(p); far > max(0, wall-c.stride) {
+			c.addContact(a, load{joint: joint}, r2.Scale(-1/far, p), wall-far)
+		}
+	}
+}
+
+func (c *Collective) touchLinks(a, b *robot, reach float64) {
+	for joint, p := range a.joints {
+		if p.X < b.box.Min.X || p.X > b.box.Max.X || p.Y < b.box.Min.Y || p.Y > b.box.Max.Y {
+			continue
+		}
+		for link := range 3 {
+			if offset := b.offset(link, p); r2.Norm2(offset) < reach*reach {
+				apart := length(offset)
+				c.addContact(a, load{other: b, joint: joint, link: link}, r2.Scale(1/apart, offset), apart-c.settings.Thickness)
+			}
+		}
+	}
+}
+
+func (c *Collective) addContact(a *robot, l load, normal r2.Vec, gap float64) {
+	for _, old := range a.loads {
+		if old.other == l.other && old.joint == l.joint && old.link == l.link {
+			l = old
+		}
+	}
+	c.contacts = append(c.contacts, contact{})
+	k := &c.contacts[len(c.contacts)-1]
+	k.normal, k.gap, k.load = normal, gap, l
+	// The links rub at their surfaces, half a thickness from the centre lines.
+	half := c.settings.Thickness / 2
+	p := a.joints[l.joint]
+	k.a.attach(a, [4]int{0, 1, 1, 2}[l.joint], r2.Sub(p, r2.Scale(half, normal)), normal)
+	if l.other != nil {
+		k.b.attach(l.other, l.link, r2.Sub(p, r2.Scale(half+gap, normal)), normal)
+	}
+	for axis := range k.stiffness {
+		k.stiffness[axis] = 1 / (k.a.mobility(axis) + k.b.mobility(axis))
+	}
+}
+
+// advance moves every robot by its shift, and then holds back any whose links
+// would come closer than half a thickness to another's. The solver is
+// approximate; this is what guarantees that links never cross. It ends because
+// with every robot held back the state is the last one, which was sound.
+func (c *Collective) advance() {
+	for i := range c.robots {
+		r := &c.robots[i]
+		r.before = r.figure
+		r.advance(c.settings.Arm, c.stride)
+	}
+	for settled := false; !settled; {
+		settled = true
+		for i := range c.contacts {
+			if k := &c.contacts[i]; c.breached(k) && c.holdBack(k.a.robot)+c.holdBack(k.b.robot) > 0 {
+				settled = false
+			}
+		}
+	}
+}
+
+// advance adds the shift, shortened if a joint would move further than stride,
+// beyond which no contact has been looked for.
+func (r *robot) advance(arm, stride float64) {
+	for r.shift != [coordinates]float64{} {
+		q := r.before.q
+		for i := range q {
+			q[i] += r.shift[i]
+		}
+		next, furthest := newFigure(q, arm), 0.0
+		for i, p := range next.joints {
+			furthest = max(furthest, r2.Norm2(r2.Sub(p, r.before.joints[i])))
+		}
+		if furthest <= stride*stride {
+			r.figure = next
+			return
+		}
+		for i := range r.shift {
+			r.shift[i] *= 0.95 * stride / math.Sqrt(furthest)
+		}
+	}
+}
+
+// breached reports whether the joint is now too close, or has passed through.
+func (c *Collective) breached(k *contact) bool {
+	p := k.a.joints[k.joint]
+	if k.other == nil {
+		return length(p) > c.radius-c.settings.Thickness/4
+	}
+	return r2.Dot(k.other.offset(k.link, p), k.normal) < c.settings.Thickness/2
+}
+
+// holdBack undoes a robot's step and returns how many robots that moved.
+func (c *Collective) holdBack(r *robot) int {
+	if r == nil || r.q == r.before.q {
+		return 0
+	}
+	r.figure, r.shift = r.before, [coordinates]float64{}
+	c.held++
+	return 1
+}

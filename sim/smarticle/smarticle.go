@@ -1,0 +1,77 @@
+// Package smarticle simulates three-link robots in a ring (thesis chapter 3).
+//
+// Only a robot's middle link touches the floor, so it moves only when its arms
+// meet another robot or the ring. Under a regular drive, a few of them settle
+// into repeating dances.
+package smarticle
+
+import (
+	"math"
+
+	"github.com/caliber/caliber/internal/rng"
+	"github.com/caliber/caliber/internal/settings"
+)
+
+// A Collective is a ring of smarticles at one moment of one run.
+type Collective struct {
+	settings Settings
+	radius   float64
+	stride   float64 // the furthest that a joint may move in one step
+	memory   float64 // share of a body's velocity that survives a step
+	key      rng.Key
+
+	drive       drive
+	robots      []robot
+	leftToRight []*robot
+	contacts    []contact
+
+	steps, moves, held int
+}
+
+// New places the robots at time zero. The seed fixes the whole run.
+func New(s Settings, seed uint64) (*Collective, error) {
+	if err := settings.Check(s); err != nil {
+		return nil, err
+	}
+	if err := s.checkRing(); err != nil {
+		return nil, err
+	}
+	drive, err := newDrive(s)
+	if err != nil {
+		return nil, err
+	}
+	c := &Collective{
+		settings: s,
+		radius:   s.Radius(),
+		stride:   2 * s.ArmSpeed * s.Dt * max(1, s.Arm),
+		memory:   math.Exp(-s.Dt / math.Abs(s.Tau)),
+		key:      rng.Seed(seed).For("drive"),
+		drive:    drive,
+		robots:   make([]robot, s.Robots),
+	}
+	for i := range c.robots {
+		c.leftToRight = append(c.leftToRight, &c.robots[i])
+	}
+	if len(s.Start) > 0 {
+		err = c.placeAt(s.Start)
+	} else {
+		err = c.scatter(rng.Seed(seed).For("start"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// AdvanceTo runs to the step nearest to time t, in seconds since the start.
+func (c *Collective) AdvanceTo(t float64) {
+	for last := int(math.Round(t / c.settings.Dt)); c.steps < last; c.steps++ {
+		if (float64(c.steps)+0.5)*c.settings.Dt > float64(c.moves)*c.settings.Move {
+			c.drive.next(c.robots, &c.settings, c.key.At(c.moves))
+			c.moves++
+		}
+		c.findContacts()
+		c.solve()
+		c.advance()
+	}
+}
