@@ -1,0 +1,118 @@
+// Package cli is the command line. A command parses its flags, calls a library
+// package and hands the result to package report.
+//
+// A command is a struct in [commands] that embeds the flag groups it needs and
+// has the method
+//
+//	func (cmd *fooCmd) Run(ctx context.Context, c *console) error
+//
+// SIGINT and SIGTERM cancel ctx; a second signal ends the program at once. An
+// error exits with status 1, or with 2 if it comes from [usagef] or [usage].
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commands lists the commands in the order of the help.
+type commands struct {
+	Version    versionCmd    `cmd:"" help:"Print the version, the commit and the vector kernel in use."`
+	Completion completionCmd `cmd:"" help:"Print a completion script for bash, zsh or fish."`
+	Complete   completeCmd   `cmd:"" hidden:"" passthrough:""`
+}
+
+// A console is what a command talks to. Results go to stdout; progress, notes
+// and errors go to stderr.
+type console struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	atExit         []func()
+}
+
+// printf writes a result.
+func (c *console) printf(format string, args ...any) { fmt.Fprintf(c.stdout, format, args...) }
+
+// notef writes a line that is not a result.
+func (c *console) notef(format string, args ...any) { fmt.Fprintf(c.stderr, format+"\n", args...) }
+
+// A usageError is a wrong call: a flag, a setting or a name.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// usage marks an error, if there is one, as a wrong call.
+func usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
+func usagef(format string, args ...any) error { return usage(fmt.Errorf(format, args...)) }
+
+// Main runs a command line and returns the exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	c := &console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	err := c.execute(ctx, args)
+	if err == nil {
+		return 0
+	}
+	c.notef("caliber: %s", strings.TrimSpace(strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted")))
+	if errors.As(err, new(usageError)) {
+		return 2
+	}
+	return 1
+}
+
+// execute parses a command line and runs it.
+func (c *console) execute(ctx context.Context, args []string) error {
+	defer func() {
+		for _, f := range c.atExit {
+			f()
+		}
+	}()
+	helped := false
+	parser, err := kong.New(new(commands),
+		kong.Name("caliber"),
+		kong.Description("Learn, plan, simulate and analyse with distributions over paths."),
+		kong.Writers(c.stdout, c.stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Exit(func(int) { helped = true }),
+		kong.WithHyphenPrefixedParameters(true),
+		wholeNumberFlags(),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(c),
+	)
+	if err != nil {
+		return err
+	}
+	switch {
+	case len(args) == 0:
+		args = []string{"--help"}
+	case args[0] == "help":
+		args = append(args[1:len(args):len(args)], "--help")
+	case args[0] == "--version":
+		args = []string{"version"}
+	}
+	call, err := parser.Parse(args)
+	if helped {
+		return nil
+	}
+	if err != nil {
+		return usage(err)
+	}
+	return call.Run()
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/caliber/caliber/internal/settings"
+	"github.com/caliber/caliber/internal/version"
+)
+
+// The files in an output folder.
+const (
+	configFile     = "config.yaml"
+	trajectoryFile = "trajectory.csv"
+	reportFile     = "report.html"
+	claimFile      = ".claim" // locked, and present only while a command runs
+)
+
+// outputFormat numbers the layout of the folders that writeConfig describes.
+const outputFormat = 1
+
+// outFolder creates the folder for a command's results and keeps other commands
+// out of it until this one ends. It is out, which must be new or empty, or if
+// out is "" a fresh runs/NAME-N. A new folder that stays empty is removed.
+func (c *console) outFolder(out, name string) (string, error) {
+	_, err := os.Stat(out)
+	isNew := err != nil
+	if out == "" {
+		out, err = freshFolder(name)
+	} else {
+		err = os.MkdirAll(out, 0o777)
+	}
+	if err != nil {
+		return "", err
+	}
+	if err := c.claim(out); err != nil {
+		return "", err
+	}
+	if isNew {
+		c.atExit = append(c.atExit, func() { _ = os.Remove(out) }) // fails unless it is empty
+	}
+	entries, err := os.ReadDir(out)
+	if err != nil {
+		return "", err
+	}
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != claimFile && e.Name() != ".DS_Store" }) {
+		return "", usagef("%s already holds other results; choose another --out or remove it", out)
+	}
+	return out, nil
+}
+
+// claim keeps other commands out of a folder until this one ends.
+func (c *console) claim(dir string) error {
+	lock := flock.New(filepath.Join(dir, claimFile))
+	if ok, err := lock.TryLock(); err != nil {
+		return fmt.Errorf("cannot write in %s: %w", dir, err)
+	} else if !ok {
+		return fmt.Errorf("another caliber is writing in %s", dir)
+	}
+	c.atExit = append(c.atExit, func() {
+		_ = lock.Unlock()
+		_ = os.Remove(lock.Path())
+	})
+	return nil
+}
+
+// freshFolder creates runs/NAME-N, with N above every number in use.
+func freshFolder(name string) (string, error) {
+	const parent = "runs"
+	if err := os.MkdirAll(parent, 0o777); err != nil {
+		return "", err
+	}
+	entries, err := os.ReadDir(parent)
+	if err != nil {
+		return "", err
+	}
+	prefix, last := folderName(name)+"-", 0
+	for _, e := range entries {
+		if suffix, ok := strings.CutPrefix(e.Name(), prefix); ok {
+			n, _ := strconv.Atoi(suffix)
+			last = max(last, n)
+		}
+	}
+	for n := last + 1; ; n++ {
+		dir := filepath.Join(parent, prefix+strconv.Itoa(n))
+		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
+			return dir, err
+		}
+	}
+}
+
+// folderName turns a task, a system or a file into a name that is safe on any
+// file system and needs no quotes in a shell.
+func folderName(name string) string {
+	if ext := filepath.Ext(name); ext == ".yaml" || ext == ".yml" {
+		name = strings.TrimSuffix(filepath.Base(name), ext)
+	}
+	name = regexp.MustCompile(`[^\pL\pN_]+`).ReplaceAllString(name, "-")
+	if name = strings.Trim(fmt.Sprintf("%.40s", name), "-"); name == "" {
+		return "run"
+	}
+	return name
+}
+
+// writeConfig writes dir/config.yaml, which --config accepts: the version, the
+// format, the command (such as "control unicycle") and every setting.
+func writeConfig(dir, command string, s any) error {
+	return os.WriteFile(filepath.Join(dir, configFile), settings.Format(struct {
+		Format   int    `yaml:"format"`
+		Version  string `yaml:"version"`
+		Command  string `yaml:"command"`
+		Settings any    `yaml:",inline"`
+	}{outputFormat, version.String(), command, s}), 0o666)
+}

@@ -1,0 +1,160 @@
+package settings
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Layers are changes to settings, in order; a later one wins. Join them with
+// append.
+//
+// A key is a path such as task.beta. It passes through structs, through maps
+// with string keys, and through fields of type any that hold a pointer to
+// either, so a struct can be put together at run time:
+//
+//	type config struct {
+//		Agent    string `yaml:"agent"`
+//		Settings any    `yaml:",inline"` // &sac.Settings{...}: keys at the top level
+//		Task     any    `yaml:"task"`    // &robot.Swimmer{...} or map[string]any{}: task.*
+//	}
+//
+// Use [Layers.Peek] to learn the agent, fill in its defaults, then [Layers.Apply].
+type Layers []Layer
+
+// A Layer gives one key a value.
+type Layer struct {
+	Key   string
+	Value Node
+}
+
+// Read returns the settings in a YAML file.
+func Read(path string) (Layers, error) {
+	n, err := readNode(path)
+	if err != nil {
+		return nil, err
+	}
+	if n.kind != mapping && n.kind != null {
+		return nil, n.Errorf("expected lines of the form \"name: value\"")
+	}
+	layers := make(Layers, len(n.keys))
+	for i, key := range n.keys {
+		layers[i] = Layer{key, n.items[i]}
+	}
+	return layers, nil
+}
+
+// Load strictly decodes a user's YAML file onto the struct that dst points to,
+// and checks the result. Fields that the file leaves out keep their values.
+func Load(path string, dst any) error {
+	layers, err := Read(path)
+	if err != nil {
+		return err
+	}
+	if err := layers.decode(decoder{}, dst); err != nil {
+		return err
+	}
+	if err := Check(dst); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// Parse reads assignments of the form key=value.
+func Parse(assignments ...string) (Layers, error) {
+	var layers Layers
+	for _, a := range assignments {
+		key, value, ok := strings.Cut(a, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			return nil, fmt.Errorf("%q is not of the form key=value", a)
+		}
+		layers = append(layers, Layer{key, parseValue(strings.TrimSpace(value))})
+	}
+	return layers, nil
+}
+
+// Of returns the layer that gives key a Go value.
+func Of(key string, value any) Layers { return Layers{{key, nodeOf(reflect.ValueOf(value))}} }
+
+// Apply changes what dst points to and checks the result. An unknown key is an
+// error that suggests the nearest one.
+func (ls Layers) Apply(dst any) error {
+	if err := ls.decode(decoder{}, dst); err != nil {
+		return err
+	}
+	return Check(dst)
+}
+
+// Peek is like Apply but passes over the keys that dst does not have.
+func (ls Layers) Peek(dst any) error {
+	if err := ls.decode(decoder{lenient: true}, dst); err != nil {
+		return err
+	}
+	return Check(dst)
+}
+
+func (ls Layers) decode(d decoder, dst any) error {
+	d.root = reflect.ValueOf(dst)
+	for _, l := range ls {
+		if err := d.member(d.root.Elem(), "", l.Key, l.Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Without returns the layers whose keys are neither among names nor below them.
+func (ls Layers) Without(names ...string) Layers {
+	return slices.DeleteFunc(slices.Clone(ls), func(l Layer) bool {
+		first, _, _ := strings.Cut(l.Key, ".")
+		return slices.Contains(names, first)
+	})
+}
+
+// Under returns the layers below a section, with the section's name cut off.
+func (ls Layers) Under(section string) (under Layers) {
+	for _, l := range ls {
+		if key, ok := strings.CutPrefix(l.Key, section+"."); ok {
+			under = append(under, Layer{key, l.Value})
+		} else if l.Key == section {
+			for i, key := range l.Value.keys {
+				under = append(under, Layer{key, l.Value.items[i]})
+			}
+		}
+	}
+	return under
+}
+
+// A Map is a YAML map in the order in which it was written.
+type Map[T any] []Entry[T]
+
+// An Entry is one key of a [Map]. Node locates it, for errors.
+type Entry[T any] struct {
+	Key   string
+	Value T
+	Node  Node
+}
+
+// UnmarshalSetting implements [Unmarshaler].
+func (m *Map[T]) UnmarshalSetting(name string, n Node) error {
+	if n.kind != mapping && n.kind != null {
+		return mismatch(name, n, "a map of names to values")
+	}
+	*m = make(Map[T], len(n.keys))
+	for i, key := range n.keys {
+		(*m)[i].Key, (*m)[i].Node = key, n.items[i]
+		if err := n.items[i].Decode(join(name, key), &(*m)[i].Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m Map[T]) node() Node {
+	n := Node{kind: mapping}
+	for _, e := range m {
+		n.keys, n.items = append(n.keys, e.Key), append(n.items, nodeOf(reflect.ValueOf(e.Value)))
+	}
+	return n
+}
