@@ -1,5 +1,3 @@
-// Package mppi is model predictive path-integral control, with the optional
-// path-entropy term that makes it maximum diffusion control.
 package mppi
 
 import "github.com/caliber/caliber/sim"
@@ -18,7 +16,8 @@ type Block struct {
 	// Actions[t] holds the actions of step t, within their bounds.
 	Actions []sim.Batch
 	// States[0] holds the present state. The model writes States[t+1], the
-	// state after Actions[t].
+	// state after Actions[t]. The planner itself reads only the coordinates
+	// whose entropy it measures.
 	States []sim.Batch
 	// Cost starts at zero. The model adds each sample's costs, the terminal
 	// one included. A sample whose cost is not finite gets no weight.
@@ -26,4 +25,110 @@ type Block struct {
 	// Steps starts at the horizon. For a sample that terminates, the model
 	// lowers it to the number of steps taken and charges nothing after them.
 	Steps []int
+	// Steered starts false. A model that overwrites some Actions, as a policy
+	// that proposes samples does, keeps them within their bounds and sets it.
+	// The plan then moves toward what the model wrote.
+	Steered bool
+
+	// Now is the step number given to the planner, so States[t] is the state
+	// at step Now + t. It serves a goal that moves.
+	Now int
+	// First is the number of this block's first sample among all samples. Those
+	// with less noise, or none, come last.
+	First int
+	// Pass counts the passes of one plan, from 0.
+	Pass int
+	// Seed is for a model that draws random numbers. It differs between blocks,
+	// passes and plans, and not with the number of threads.
+	Seed uint64
+}
+
+// RollerFunc makes a Model of its one method.
+type RollerFunc func(samples int) func(*Block)
+
+// Roller implements Model.
+func (f RollerFunc) Roller(samples int) func(*Block) { return f(samples) }
+
+// BlockFunc is a Model that needs no scratch memory. It is called concurrently.
+type BlockFunc func(*Block)
+
+// Roller implements Model.
+func (f BlockFunc) Roller(int) func(*Block) { return f }
+
+// Simulate returns the model that moves a system through each block and then
+// hands the block to the costs in turn. A cost is a Model that reads States and
+// Actions and adds to Cost.
+func Simulate(system sim.System, costs ...Model) Model {
+	return RollerFunc(func(samples int) func(*Block) {
+		step := system.Stepper(samples)
+		prices := make([]func(*Block), len(costs))
+		for i, cost := range costs {
+			prices[i] = cost.Roller(samples)
+		}
+		return func(b *Block) {
+			for t, u := range b.Actions {
+				step(b.States[t+1], b.States[t], u)
+			}
+			for _, price := range prices {
+				price(b)
+			}
+		}
+	})
+}
+
+// Funcs is a Model made of plain functions of one sample. They are called from
+// several threads at once, and must neither change nor keep x and u.
+type Funcs struct {
+	// Step writes to next the state that follows x under the action u.
+	Step func(next, x, u []float64)
+	// Cost prices the state x, reached at that step number, and the action u
+	// that led to it. It may be nil.
+	Cost func(x, u []float64, step int) float64
+	// Final, if not nil, prices the last state of a rollout, once.
+	Final func(x []float64) float64
+	// Done, if not nil, says whether a rollout terminates at x.
+	Done func(x []float64) bool
+}
+
+// Roller implements Model.
+func (f Funcs) Roller(int) func(*Block) {
+	var x, next, u []float64
+	return func(b *Block) {
+		if x == nil {
+			x, next, u = private(len(b.States[0])), private(len(b.States[0])), private(len(b.Actions[0]))
+		}
+		for i := range b.Cost {
+			column(x, b.States[0], i)
+			cost := 0.0
+			for t, actions := range b.Actions {
+				column(u, actions, i)
+				f.Step(next, x, u)
+				x, next = next, x
+				for c, row := range b.States[t+1] {
+					row[i] = x[c]
+				}
+				if f.Cost != nil {
+					cost += f.Cost(x, u, b.Now+t+1)
+				}
+				if f.Done != nil && f.Done(x) {
+					b.Steps[i] = t + 1
+					break
+				}
+			}
+			if f.Final != nil {
+				cost += f.Final(x)
+			}
+			b.Cost[i] += cost
+		}
+	}
+}
+
+// private returns a short vector that shares no cache line with another thread's.
+func private(n int) []float64 { return make([]float64, n+32)[16 : 16+n : 16+n] }
+
+// column copies sample i of a batch to dst.
+func column(dst []float64, batch sim.Batch, i int) {
+	for c, row := range batch {
+		dst[c] = row[i]
+	}
 }
