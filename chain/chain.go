@@ -1,0 +1,209 @@
+// Package chain provides finite Markov chains with sparse transitions.
+//
+// States are numbered from 0, and row x of a chain is the distribution of the
+// state that follows x. A chain never changes, so threads may share it.
+package chain
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/caliber/caliber/internal/sparse"
+	"github.com/caliber/caliber/vec"
+)
+
+const (
+	// MaxStates is the size of the largest chain.
+	MaxStates = 50_000_000
+	// SumTolerance is how far from 1 a distribution may sum. It is then rescaled.
+	SumTolerance = 1e-6
+)
+
+// A Chain is a Markov chain on finitely many states.
+type Chain struct {
+	matrix   sparse.Matrix
+	reversed func() sparse.Matrix
+	name     func(x int) string
+}
+
+// An Edge is a transition with its probability or, for Walk, its weight.
+type Edge struct {
+	From, To    int
+	Probability float64
+}
+
+func wrap(m sparse.Matrix, name func(int) string) *Chain {
+	return &Chain{m, sync.OnceValue(m.Transpose), name}
+}
+
+// FromMatrix returns the chain that moves from x to y with probability m(x, y).
+func FromMatrix(m mat.Matrix) (*Chain, error) {
+	rows, cols := m.Dims()
+	if rows != cols {
+		return nil, fmt.Errorf("the transition matrix has %d rows and %d columns; it must be square", rows, cols)
+	}
+	return build(rows, true, func(yield func(Edge) bool) {
+		for x := range rows {
+			for y := range cols {
+				if !yield(Edge{x, y, m.At(x, y)}) {
+					return
+				}
+			}
+		}
+	})
+}
+
+// FromEdges returns the chain on n states with the given transitions. Repeated
+// edges add up.
+func FromEdges(n int, edges []Edge) (*Chain, error) { return build(n, true, slices.Values(edges)) }
+
+// Walk returns the random walk that takes each edge out of a state in
+// proportion to its weight.
+func Walk(n int, edges []Edge) (*Chain, error) { return build(n, false, slices.Values(edges)) }
+
+func build(n int, stochastic bool, edges iter.Seq[Edge]) (*Chain, error) {
+	if n < 1 || n > MaxStates {
+		return nil, fmt.Errorf("the chain has %d states; it must have 1 to %d", n, MaxStates)
+	}
+	for e := range edges {
+		if min(e.From, e.To) < 0 || max(e.From, e.To) >= n {
+			return nil, fmt.Errorf("there is a transition from state %d to state %d, but the states are 0 to %d", e.From, e.To, n-1)
+		}
+		if !(e.Probability >= 0) || math.IsInf(e.Probability, 1) {
+			return nil, fmt.Errorf("the transition from state %d to state %d is %g; it must be finite and not negative", e.From, e.To, e.Probability)
+		}
+	}
+	m := sparse.Collect(n, func(yield func(sparse.Entry) bool) {
+		edges(func(e Edge) bool {
+			return yield(sparse.Entry{From: int32(e.From), To: int32(e.To), Weight: e.Probability})
+		})
+	})
+	for x := range n {
+		_, row := m.Row(x)
+		sum := vec.Sum(row)
+		if sum == 0 {
+			return nil, fmt.Errorf("state %d has no transitions; to make it absorbing, give it one to itself", x)
+		}
+		if stochastic && math.Abs(sum-1) > SumTolerance || math.IsInf(sum, 1) {
+			return nil, fmt.Errorf("the transitions from state %d (row %d, counting from 0) sum to %.9g, not 1", x, x, sum)
+		}
+		for k := range row {
+			row[k] /= sum
+		}
+	}
+	return wrap(m, nil), nil
+}
+
+// Len returns the number of states.
+func (c *Chain) Len() int { return c.matrix.Len() }
+
+// Row returns the states that may follow x, ascending, and their probabilities.
+// The caller must not change them.
+func (c *Chain) Row(x int) (to []int32, probability []float64) { return c.matrix.Row(x) }
+
+// At returns the probability of moving from x to y.
+func (c *Chain) At(x, y int) float64 {
+	to, probability := c.Row(x)
+	if k, found := slices.BinarySearch(to, int32(y)); found {
+		return probability[k]
+	}
+	return 0
+}
+
+// Dims returns the number of states twice. With At and T it makes a chain a mat.Matrix.
+func (c *Chain) Dims() (rows, cols int) { return c.Len(), c.Len() }
+
+// T returns the transposed transition matrix.
+func (c *Chain) T() mat.Matrix { return mat.Transpose{Matrix: c} }
+
+// Edges yields the transitions of positive probability, row by row.
+func (c *Chain) Edges(yield func(Edge) bool) {
+	c.matrix.Entries(func(e sparse.Entry) bool { return yield(Edge{int(e.From), int(e.To), e.Weight}) })
+}
+
+// Sparse returns the transitions in the form that this module's solvers take.
+func (c *Chain) Sparse() sparse.Matrix { return c.matrix }
+
+// Name returns what errors call state x.
+func (c *Chain) Name(x int) string {
+	if c.name != nil {
+		return c.name(x)
+	}
+	return fmt.Sprint("state ", x)
+}
+
+// Step sets dst to the distribution one step after p. The two must not overlap.
+func (c *Chain) Step(dst, p []float64) {
+	clear(dst)
+	for x, mass := range p {
+		to, probability := c.Row(x)
+		for k, y := range to {
+			dst[y] += mass * probability[k]
+		}
+	}
+}
+
+// LogStep is Step on logarithms, free of underflow.
+func (c *Chain) LogStep(dst, logP []float64) { c.reversed().LogApply(dst, logP) }
+
+// LogExpect sets dst(x) = log E[z(y) | x], where y follows x, free of underflow.
+// The two must not overlap.
+func (c *Chain) LogExpect(dst, logZ []float64) { c.matrix.LogApply(dst, logZ) }
+
+// Tilt returns the chain p(y|x) ∝ c(y|x) exp(logWeight(x, y)). A row whose
+// weights are all 0 stays as it is.
+func (c *Chain) Tilt(logWeight func(x, y int) float64) *Chain {
+	m := sparse.Matrix{Start: c.matrix.Start, To: c.matrix.To, Weight: slices.Clone(c.matrix.Weight)}
+	var logs []float64
+	for x := range c.Len() {
+		to, row := m.Row(x)
+		logs = logs[:0]
+		top, sum := math.Inf(-1), 0.0
+		for k, y := range to {
+			logs = append(logs, math.Inf(-1))
+			if row[k] > 0 {
+				logs[k] = logWeight(x, int(y))
+				top = max(top, logs[k])
+			}
+		}
+		if math.IsInf(top, -1) {
+			continue
+		}
+		for k := range row {
+			row[k] *= math.Exp(logs[k] - top)
+			sum += row[k]
+		}
+		for k := range row {
+			row[k] /= sum
+		}
+	}
+	return wrap(m, c.name)
+}
+
+// Distribution returns p rescaled to sum to exactly 1, or an error if it is not
+// a distribution over the states. The error calls it what.
+func (c *Chain) Distribution(what string, p []float64) ([]float64, error) {
+	if len(p) != c.Len() {
+		return nil, fmt.Errorf("%s has %d entries, but the chain has %d states", what, len(p), c.Len())
+	}
+	if x := slices.IndexFunc(p, func(v float64) bool { return !(v >= 0) }); x >= 0 {
+		return nil, fmt.Errorf("%s is %g at %s; it must be a probability", what, p[x], c.Name(x))
+	}
+	sum := vec.Sum(p)
+	if math.Abs(sum-1) > SumTolerance {
+		return nil, fmt.Errorf("%s sums to %.9g, not 1", what, sum)
+	}
+	scaled := make([]float64, len(p))
+	vec.Scale(scaled, 1/sum, p)
+	return scaled, nil
+}
+
+// ErrNotConverged is wrapped by the error of any solver on chains that stops
+// short of its tolerance.
+var ErrNotConverged = errors.New("not converged")

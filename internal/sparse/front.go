@@ -1,0 +1,234 @@
+package sparse
+
+import (
+	"math"
+
+	"github.com/caliber/caliber/internal/logspace"
+	"github.com/caliber/caliber/internal/parallel"
+	"github.com/caliber/caliber/vec"
+)
+
+// A worker eliminates one front at a time.
+//
+// A front's rows are its pivots, its border and the source; its columns are the
+// pivots, the border, the reward and the leak. It is tried in plain numbers and,
+// if a product might leave their range, done again in logarithms.
+type worker struct {
+	multiplier
+	front   block
+	place   []int32   // each state's row and column in the front
+	columns []int32   // the places of a child's columns
+	stack   []float64 // what finished fronts pass to parents yet to come
+	inLogs  bool
+	hasLeak bool
+	unsafe  bool // plain numbers will not do
+	stuck   int  // a pivot that was not positive, or none
+
+	team *parallel.Team // if set, shares large products
+}
+
+func (w *worker) eliminate(e *elimination, i int) error {
+	f := e.fronts[i]
+	pivots, size := int(f.pivots), int(f.pivots+f.border)
+	if w.place == nil {
+		w.place = make([]int32, len(e.states))
+	}
+	for k, x := range e.pivots(f) {
+		w.place[x] = int32(k)
+	}
+	for k, x := range e.border(f) {
+		w.place[x] = int32(pivots + k)
+	}
+	w.front = dense(resize(w.front.data, (size+1)*(size+2)), size+1, size+2)
+	w.hasLeak = e.Leak != nil
+
+	var rest []float64
+	for _, w.inLogs = range [...]bool{false, true} {
+		w.unsafe, w.stuck = false, none
+		rest = w.assemble(e, i)
+		w.reduce(0, pivots)
+		w.bypass(pivots, size+1, 0, pivots)
+		if !w.unsafe {
+			break
+		}
+	}
+	if w.stuck != none {
+		return &DivergenceError{int(e.pivots(f)[w.stuck])}
+	}
+
+	e.inLogs[i] = w.inLogs
+	kept := e.kept[e.keptAt[i]:e.keptAt[i]]
+	for k := 0; k < pivots && e.Reward != nil; k++ {
+		kept = append(kept, w.front.row(k)[pivots:size+1]...)
+	}
+	for k := 0; k < pivots && e.Source != nil; k++ {
+		for r := range size + 1 {
+			kept = append(kept, w.front.row(r)[k])
+		}
+	}
+	passed := dense(nil, size+1-pivots, size+2-pivots)
+	if f.border == 0 {
+		passed.rows = 0 // a root has no parent
+	}
+	w.stack = resize(rest, len(rest)+passed.rows*passed.cols)
+	passed.data = w.stack[len(rest):]
+	for r := range passed.rows {
+		copy(passed.row(r), w.front.row(pivots + r)[pivots:])
+	}
+	return nil
+}
+
+// assemble fills front i with its own edges and what its children pass up, and
+// returns the stack without the latter.
+func (w *worker) assemble(e *elimination, i int) (rest []float64) {
+	f, size := e.fronts[i], w.front.rows-1
+	if w.inLogs {
+		vec.Fill(w.front.data, logspace.Zero)
+	} else {
+		clear(w.front.data)
+	}
+	for k, x := range e.pivots(f) {
+		row, scale := w.front.row(k), w.read(e.Scale, x, 0)
+		to, weight := e.matrix.Row(int(x))
+		for j, y := range to {
+			if e.rank[y] >= f.first && weight[j] > 0 {
+				row[w.place[y]] = w.times(scale, weight[j])
+			}
+		}
+		from, weight := e.incoming.Row(int(x))
+		for j, y := range from {
+			w.front.row(int(w.place[y]))[k] = w.times(w.read(e.Scale, y, 0), weight[j])
+		}
+		row[size], row[size+1] = w.read(e.Reward, x, logspace.Zero), w.read(e.Leak, x, logspace.Zero)
+		w.front.row(size)[k] = w.read(e.Source, x, logspace.Zero)
+	}
+
+	rest = w.stack
+	for c := i - 1; c > i-int(f.subtree) && !w.unsafe; c -= int(e.fronts[c].subtree) {
+		if e.inLogs[c] && !w.inLogs {
+			w.unsafe = true
+			break
+		}
+		w.columns = w.columns[:0]
+		for _, x := range e.border(e.fronts[c]) {
+			w.columns = append(w.columns, w.place[x])
+		}
+		w.columns = append(w.columns, int32(size), int32(size+1))
+		passed := dense(e.handovers[c], len(w.columns)-1, len(w.columns))
+		if passed.data == nil {
+			start := len(rest) - passed.rows*passed.cols
+			rest, passed.data = rest[:start], rest[start:]
+		}
+		if w.inLogs && !e.inLogs[c] {
+			vec.Log(passed.data, passed.data)
+		}
+		for r := range passed.rows {
+			scatter(w.front.row(int(w.columns[r])), w.columns, passed.row(r), w.inLogs)
+		}
+	}
+	return rest
+}
+
+func scatter(dst []float64, places []int32, x []float64, inLogs bool) {
+	x = x[:len(places)]
+	if !inLogs {
+		for j, at := range places {
+			dst[at] += x[j]
+		}
+		return
+	}
+	for j, at := range places {
+		if dst[at] == logspace.Zero {
+			dst[at] = x[j]
+		} else {
+			dst[at] = logspace.Add(dst[at], x[j])
+		}
+	}
+}
+
+// read returns logs[x], or the fallback if there are none, in the front's form.
+func (w *worker) read(logs []float64, x int32, fallback float64) float64 {
+	v := fallback
+	if logs != nil {
+		v = logs[x]
+	}
+	switch {
+	case w.inLogs:
+		return v
+	case v == logspace.Zero:
+		return 0
+	case math.Abs(v) > logLargest:
+		w.unsafe = true
+	}
+	return math.Exp(v)
+}
+
+// times multiplies a number in the front's form by a plain one.
+func (w *worker) times(scale, weight float64) float64 {
+	if w.inLogs {
+		return scale + math.Log(weight)
+	}
+	w.unsafe = w.unsafe || weight < smallest || weight > largest
+	return scale * weight
+}
+
+// reduce rewrites rows lo to hi, from column hi on, as the weight with which a
+// path from each of those pivots first leaves them for each later column.
+func (w *worker) reduce(lo, hi int) {
+	if w.unsafe || w.stuck != none {
+		return
+	}
+	if hi-lo == 1 {
+		w.pivot(lo)
+		return
+	}
+	mid := (lo + hi) / 2
+	w.reduce(lo, mid)
+	w.bypass(mid, hi, lo, mid)
+	w.reduce(mid, hi)
+	w.bypass(lo, mid, mid, hi)
+}
+
+// pivot divides the rest of row k by the weight of not returning to k, which it
+// leaves on the diagonal.
+func (w *worker) pivot(k int) {
+	row := w.front.row(k)
+	rest, states := row[k+1:], row[k+1:len(row)-2]
+	switch leak := row[len(row)-1]; {
+	case w.inLogs && w.hasLeak:
+		row[k] = logspace.Add(logspace.Sum(states), leak)
+	case w.inLogs:
+		row[k] = math.Log(-math.Expm1(row[k]))
+	case w.hasLeak:
+		row[k] = vec.Sum(states) + leak
+	default:
+		row[k] = 1 - row[k]
+	}
+	switch {
+	case w.inLogs && row[k] > logspace.Zero:
+		vec.Affine(rest, 1, rest, -row[k])
+	case !w.inLogs && row[k] > 0:
+		w.unsafe = !moderate(dense(row[k:], 1, len(row)-k))
+		vec.Scale(rest, 1/row[k], rest)
+	default:
+		w.stuck = k
+	}
+}
+
+// bypass reroutes the edges from rows top to bottom into the reduced pivots lo
+// to hi, adding their weight to the columns from hi on.
+func (w *worker) bypass(top, bottom, lo, hi int) {
+	if w.unsafe || w.stuck != none {
+		return
+	}
+	end := w.front.cols
+	dst, into, onward := w.front.part(top, bottom, hi, end), w.front.part(top, bottom, lo, hi), w.front.part(lo, hi, hi, end)
+	switch {
+	case w.inLogs:
+		w.addLogProduct(w.team, dst, into, onward)
+	case moderate(into) && moderate(onward):
+		addProduct(w.team, dst, into, onward)
+	default:
+		w.unsafe = true
+	}
+}

@@ -1,0 +1,204 @@
+// Package sparse sums over all paths of a sparse graph with nonnegative weights.
+//
+// It solves the linear systems behind steady states, hitting probabilities and
+// desirabilities by multifrontal elimination. Inputs and results are logarithms
+// and no step need subtract, so every entry of a result has a small relative
+// error, even one of exp(-1e6).
+package sparse
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/caliber/caliber/internal/logspace"
+	"github.com/caliber/caliber/vec"
+)
+
+// A Matrix is square and nonnegative. Row x has the weights
+// Weight[Start[x]:Start[x+1]], in the ascending columns at the same places of To.
+type Matrix struct {
+	Start, To []int32
+	Weight    []float64
+}
+
+// An Entry is one weight of a matrix.
+type Entry struct {
+	From, To int32
+	Weight   float64
+}
+
+// Collect builds an n by n matrix, running through the entries twice. It drops
+// zeros and adds up repeats.
+func Collect(n int, entries iter.Seq[Entry]) Matrix {
+	start := make([]int32, n+2)
+	for e := range entries {
+		if e.Weight != 0 {
+			start[e.From+2]++
+		}
+	}
+	accumulate(start)
+	m := Matrix{start[:n+1], make([]int32, start[n+1]), make([]float64, start[n+1])}
+	for e := range entries {
+		if e.Weight != 0 {
+			m.To[start[e.From+1]], m.Weight[start[e.From+1]] = e.To, e.Weight
+			start[e.From+1]++
+		}
+	}
+	var row []Entry
+	var size, from int32
+	for x := range n {
+		row = row[:0]
+		for ; from < m.Start[x+1]; from++ {
+			row = append(row, Entry{To: m.To[from], Weight: m.Weight[from]})
+		}
+		slices.SortFunc(row, func(a, b Entry) int { return cmp.Compare(a.To, b.To) })
+		for i, e := range row {
+			if i > 0 && e.To == row[i-1].To {
+				m.Weight[size-1] += e.Weight
+				continue
+			}
+			m.To[size], m.Weight[size] = e.To, e.Weight
+			size++
+		}
+		m.Start[x+1] = size
+	}
+	m.To, m.Weight = m.To[:size], m.Weight[:size]
+	return m
+}
+
+func accumulate(counts []int32) {
+	for i := 1; i < len(counts); i++ {
+		counts[i] += counts[i-1]
+	}
+}
+
+// Len returns the number of rows.
+func (m Matrix) Len() int { return len(m.Start) - 1 }
+
+// Row returns the columns and weights of row x, which the caller must not change.
+func (m Matrix) Row(x int) (to []int32, weight []float64) {
+	return m.To[m.Start[x]:m.Start[x+1]], m.Weight[m.Start[x]:m.Start[x+1]]
+}
+
+// Entries yields the positive entries, row by row.
+func (m Matrix) Entries(yield func(Entry) bool) {
+	for x := range int32(m.Len()) {
+		for k := m.Start[x]; k < m.Start[x+1]; k++ {
+			if m.Weight[k] > 0 && !yield(Entry{x, m.To[k], m.Weight[k]}) {
+				return
+			}
+		}
+	}
+}
+
+// Transpose returns the matrix with every edge reversed.
+func (m Matrix) Transpose() Matrix {
+	return Collect(m.Len(), func(yield func(Entry) bool) {
+		m.Entries(func(e Entry) bool { return yield(Entry{e.To, e.From, e.Weight}) })
+	})
+}
+
+// LogApply sets dst = log(M exp(x)). The two must not overlap.
+func (m Matrix) LogApply(dst, x []float64) {
+	scaled := make([]float64, len(x))
+	top := logspace.Shrink(scaled, x)
+	for i := range dst {
+		to, weight := m.Row(i)
+		sum := 0.0
+		for k, y := range to {
+			sum += weight[k] * scaled[y]
+		}
+		dst[i] = sum
+	}
+	vec.Log(dst, dst)
+	for i := range dst {
+		if dst[i] > logSafe {
+			dst[i] += top
+		} else {
+			dst[i] = m.logRow(i, x)
+		}
+	}
+}
+
+// logSafe is the logarithm of a sum that terms lost to underflow cannot change.
+const logSafe = -650
+
+// logRow is one entry of LogApply, with a scale of its own.
+func (m Matrix) logRow(i int, x []float64) float64 {
+	to, weight := m.Row(i)
+	top, sum := logspace.Zero, 0.0
+	for k, y := range to {
+		if weight[k] > 0 && x[y] > top {
+			top = x[y]
+		}
+	}
+	if top == logspace.Zero {
+		return top
+	}
+	for k, y := range to {
+		if weight[k] > 0 {
+			sum += weight[k] * math.Exp(x[y]-top)
+		}
+	}
+	return top + math.Log(sum)
+}
+
+// Reach marks the states that a path leads to from the given ones. A path does
+// not enter a state for which blocked, if given, is true.
+func (m Matrix) Reach(from []int, blocked func(x int) bool) []bool {
+	reached := make([]bool, m.Len())
+	for _, x := range from {
+		reached[x] = true
+	}
+	for stack := slices.Clone(from); len(stack) > 0; {
+		to, weight := m.Row(stack[len(stack)-1])
+		stack = stack[:len(stack)-1]
+		for k, y := range to {
+			if !reached[y] && weight[k] > 0 && (blocked == nil || !blocked(int(y))) {
+				reached[y] = true
+				stack = append(stack, int(y))
+			}
+		}
+	}
+	return reached
+}
+
+// lists holds many lists of states in one slice.
+type lists struct{ start, items []int32 }
+
+func (l lists) len() int         { return len(l.start) - 1 }
+func (l lists) at(i int) []int32 { return l.items[l.start[i]:l.start[i+1]] }
+
+// end closes the list made of the items appended since the last call.
+func (l *lists) end() { l.start = append(l.start, int32(len(l.items))) }
+
+// group builds n lists from pairs of a list and an item, running through them twice.
+func group(n int, pairs iter.Seq2[int32, int32]) lists {
+	start := make([]int32, n+2)
+	for list := range pairs {
+		start[list+2]++
+	}
+	accumulate(start)
+	items := make([]int32, start[n+1])
+	for list, item := range pairs {
+		items[start[list+1]] = item
+		start[list+1]++
+	}
+	return lists{start[:n+1], items}
+}
+
+// undirected returns each state's neighbours in either direction, ascending.
+func (m Matrix) undirected() lists {
+	both := group(m.Len(), func(yield func(int32, int32) bool) {
+		m.Entries(func(e Entry) bool { return e.From == e.To || yield(e.From, e.To) && yield(e.To, e.From) })
+	})
+	graph := lists{make([]int32, 1, m.Len()+1), both.items[:0]}
+	for x := range m.Len() {
+		slices.Sort(both.at(x))
+		graph.items = append(graph.items, slices.Compact(both.at(x))...)
+		graph.end()
+	}
+	return graph
+}

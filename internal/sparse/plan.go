@@ -1,0 +1,189 @@
+package sparse
+
+import (
+	"errors"
+	"slices"
+)
+
+// Limits on elimination: about 1 GB for one front and 4 GB for what is kept.
+const (
+	maxFront  = 12_000
+	maxStored = 500_000_000
+)
+
+// ErrTooDense reports a graph that elimination would fill with edges.
+var ErrTooDense = errors.New("the states are too many and too widely connected to eliminate")
+
+// A Plan is an order of elimination for one matrix, good for any number of systems.
+//
+// States are eliminated in groups. A group's front is the dense matrix over its
+// own states, the pivots, and the remaining states that they touch, the border.
+// What elimination adds between border states passes to the parent front.
+type Plan struct {
+	matrix   Matrix
+	incoming Matrix // transposed: the edges into each pivot from its front's border
+	fronts   []front
+	states   []int32 // the pivots, in order of elimination
+	rank     []int32 // each state's place in that order
+	borders  []int32
+	work     float64 // multiplications
+	err      error
+}
+
+// Fronts are stored with every subtree contiguous and its root last.
+type front struct {
+	first, pivots  int32 // its part of states
+	offset, border int32 // its part of borders
+	subtree        int32 // fronts in its subtree, itself included
+}
+
+func (f front) work() float64 {
+	size := float64(f.pivots + f.border)
+	return float64(f.pivots)*(size*size+float64(f.border)*float64(f.border))/2 + 10*size*size + 1000
+}
+
+func (p *Plan) pivots(f front) []int32 { return p.states[f.first:][:f.pivots] }
+func (p *Plan) border(f front) []int32 { return p.borders[f.offset:][:f.border] }
+
+// NewPlan plans the elimination of m.
+func NewPlan(m Matrix) *Plan {
+	graph := m.undirected()
+	p := &Plan{matrix: m, err: ErrTooDense}
+	groups := lists{make([]int32, 1, m.Len()+1), make([]int32, 0, m.Len())}
+	if !minimumDegree(graph, func(group []int32) {
+		groups.items = append(groups.items, group...)
+		groups.end()
+	}) {
+		return p
+	}
+	borders, parent := trace(graph, groups)
+	p.arrange(groups, borders, parent)
+
+	stored := 0
+	end := make([]int32, m.Len())
+	for _, f := range p.fronts {
+		p.work += f.work()
+		stored += int(f.pivots) * int(f.pivots+f.border)
+		for _, x := range p.pivots(f) {
+			end[x] = f.first + f.pivots
+		}
+	}
+	if stored > maxStored {
+		return p
+	}
+	p.incoming = Collect(m.Len(), func(yield func(Entry) bool) {
+		m.Entries(func(e Entry) bool { return p.rank[e.From] < end[e.To] || yield(Entry{e.To, e.From, e.Weight}) })
+	})
+	p.err = nil
+	return p
+}
+
+// Sweeps returns how many products with the matrix an iterative method may try
+// before elimination is the better choice. It is 0 for small graphs and for
+// those like maps, where iteration is slow and elimination fast; it is large
+// for those like random graphs, where the reverse holds.
+func (p *Plan) Sweeps() int {
+	const most, multiplicationsPerEdge = 20_000, 50
+	if p.err != nil {
+		return most
+	}
+	if perEdge := p.work / float64(len(p.matrix.To)); p.work > 1e9 && perEdge > 2e4 {
+		return min(most, int(perEdge/multiplicationsPerEdge))
+	}
+	return 0
+}
+
+// trace follows the elimination of the groups in order. It returns each group's
+// border and its parent, the first group to hold a state of that border.
+func trace(graph, groups lists) (borders lists, parent []int32) {
+	owner := make([]int32, graph.len())
+	for g := range groups.len() {
+		for _, x := range groups.at(g) {
+			owner[x] = int32(g)
+		}
+	}
+	unset := func(n int) []int32 { return slices.Repeat([]int32{none}, n) }
+	seen, parent, child, sibling := unset(graph.len()), unset(groups.len()), unset(groups.len()), unset(groups.len())
+	borders = lists{make([]int32, 1, groups.len()+1), make([]int32, 0, 2*len(graph.items))}
+	for g := range int32(groups.len()) {
+		add := func(states []int32) {
+			for _, x := range states {
+				if owner[x] > g && seen[x] != g {
+					seen[x] = g
+					borders.items = append(borders.items, x)
+					if parent[g] == none || owner[x] < parent[g] {
+						parent[g] = owner[x]
+					}
+				}
+			}
+		}
+		for c := child[g]; c != none; c = sibling[c] {
+			add(borders.at(int(c)))
+		}
+		for _, x := range groups.at(int(g)) {
+			add(graph.at(int(x)))
+		}
+		borders.end()
+		if up := parent[g]; up != none {
+			child[up], sibling[g] = g, child[up]
+		}
+	}
+	return borders, parent
+}
+
+// arrange makes the fronts. A group joins its parent's front if multiplying the
+// extra zeros takes less time than passing its border's matrix up would.
+func (p *Plan) arrange(groups, borders lists, parent []int32) {
+	fronts := make([]front, groups.len())
+	for g := range fronts {
+		fronts[g] = front{pivots: int32(len(groups.at(g))), offset: borders.start[g], border: int32(len(borders.at(g))), subtree: 1}
+	}
+	joined := make([]bool, len(fronts))
+	below := make([]int32, len(fronts)) // states in the subtree, the front's own aside
+	count := len(fronts)
+	for g, up := range parent {
+		if up == none {
+			continue
+		}
+		f, host := fronts[g], &fronts[up]
+		own, wider := float64(f.border), float64(host.pivots+host.border)
+		host.subtree += f.subtree
+		below[up] += below[g]
+		if joined[g] = own >= 16 && float64(f.pivots)*(wider*wider-own*own) < 12*own*own; joined[g] {
+			host.pivots += f.pivots
+			host.subtree--
+			count--
+		} else {
+			below[up] += f.pivots
+		}
+	}
+
+	// From the roots down, each subtree takes the last free places of its host's.
+	type room struct{ fronts, states, pivots int32 }
+	rooms, host := make([]room, len(fronts)), make([]int32, len(fronts))
+	n := len(groups.items)
+	p.fronts, p.states, p.rank, p.borders = make([]front, count), make([]int32, n), make([]int32, n), borders.items
+	forest := room{fronts: int32(count), states: int32(n)}
+	for g := len(fronts) - 1; g >= 0; g-- {
+		if joined[g] {
+			host[g] = host[parent[g]]
+		} else {
+			free, f := &forest, fronts[g]
+			if parent[g] != none {
+				free = &rooms[host[parent[g]]]
+			}
+			f.first = free.states - f.pivots
+			p.fronts[free.fronts-1] = f
+			host[g], rooms[g] = int32(g), room{free.fronts - 1, f.first, f.first}
+			free.fronts, free.states = free.fronts-f.subtree, f.first-below[g]
+		}
+		own := &rooms[host[g]]
+		own.pivots += int32(copy(p.states[own.pivots:], groups.at(g)))
+	}
+	for _, f := range p.fronts {
+		slices.Sort(p.pivots(f)) // states numbered alike tend to have weights of like size
+		for i, x := range p.pivots(f) {
+			p.rank[x] = f.first + int32(i)
+		}
+	}
+}

@@ -1,0 +1,231 @@
+package sparse
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/caliber/caliber/internal/logspace"
+	"github.com/caliber/caliber/internal/parallel"
+	"github.com/caliber/caliber/vec"
+)
+
+// A System is the pair of equations
+//
+//	D z = W z + reward,   l'D = l'W + source'
+//
+// where W is the planned matrix with row x multiplied by scale(x). If Leak is
+// given, D is diagonal and exceeds the row sums of W by leak; elimination then
+// never subtracts (the method of Grassmann, Taksar and Heyman). Otherwise D is
+// the identity. Every field holds logarithms, one for each state.
+type System struct {
+	Scale  []float64 // nil for none
+	Leak   []float64
+	Reward []float64 // nil if z is not wanted
+	Source []float64 // nil if l is not wanted
+}
+
+// A DivergenceError reports that the sum over paths through a state is infinite.
+type DivergenceError struct{ State int }
+
+func (e *DivergenceError) Error() string {
+	return fmt.Sprintf("the sum over paths through state %d diverges", e.State)
+}
+
+// worthSharing is the fewest multiplications that repay waking a thread.
+const worthSharing = 1e6
+
+// elimination is the state of one Solve.
+type elimination struct {
+	*Plan
+	System
+	kept      []float64 // from each front, what substitution needs
+	keptAt    []int
+	inLogs    []bool            // which fronts hold logarithms
+	handovers map[int][]float64 // what the subtrees done in parallel pass up
+}
+
+// Solve returns log z and log l. The error is ErrTooDense or a *DivergenceError.
+func (p *Plan) Solve(s System) (z, l []float64, err error) {
+	if p.err != nil {
+		return nil, nil, p.err
+	}
+	e := &elimination{Plan: p, System: s, keptAt: make([]int, len(p.fronts)+1), inLogs: make([]bool, len(p.fronts))}
+	for i, f := range p.fronts {
+		right, left := e.keptSizes(f)
+		e.keptAt[i+1] = e.keptAt[i] + right + left
+	}
+	e.kept = make([]float64, e.keptAt[len(p.fronts)])
+	if err := e.eliminate(); err != nil {
+		return nil, nil, err
+	}
+	if s.Reward != nil {
+		z = e.substitute(false)
+	}
+	if s.Source != nil {
+		l = e.substitute(true)
+	}
+	return z, l, nil
+}
+
+// keptSizes counts the numbers that z and l need from a front: the pivots' rows
+// beyond the pivots' columns, and the pivots' columns.
+func (e *elimination) keptSizes(f front) (right, left int) {
+	if e.Reward != nil {
+		right = int(f.pivots) * int(f.border+1)
+	}
+	if e.Source != nil {
+		left = int(f.pivots) * int(f.pivots+f.border+1)
+	}
+	return right, left
+}
+
+// eliminate does the branches of the tree side by side, then the trunk, whose
+// large fronts are themselves split over threads.
+func (e *elimination) eliminate() error {
+	branches := e.branches()
+	threads := 0
+	if e.work < worthSharing {
+		threads = 1
+	}
+	team := parallel.NewTeam(threads)
+	workers := make([]worker, team.Size())
+	handovers, errs := make([][]float64, len(branches)), make([]error, len(branches))
+	team.For(len(branches), func(id, b int) {
+		w, root := &workers[id], branches[b]
+		w.stack = w.stack[:0]
+		for i := root + 1 - int(e.fronts[root].subtree); i <= root && errs[b] == nil; i++ {
+			errs[b] = w.eliminate(e, i)
+		}
+		handovers[b] = slices.Clone(w.stack)
+	})
+	e.handovers = map[int][]float64{}
+	skip := map[int]int{}
+	for b, root := range branches {
+		if errs[b] != nil {
+			return errs[b]
+		}
+		e.handovers[root], skip[root+1-int(e.fronts[root].subtree)] = handovers[b], root
+	}
+	w := &workers[0]
+	w.stack, w.team = w.stack[:0], team
+	for i := 0; i < len(e.fronts); i++ {
+		if root, done := skip[i]; done {
+			i = root
+		} else if err := w.eliminate(e, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// branches returns the roots of the largest subtrees with a small share of the
+// work, leaving out those too small to be worth a thread.
+func (e *elimination) branches() (roots []int) {
+	before := make([]float64, len(e.fronts)+1)
+	for i, f := range e.fronts {
+		before[i+1] = before[i] + f.work()
+	}
+	for i := len(e.fronts) - 1; i >= 0; i-- {
+		first := i + 1 - int(e.fronts[i].subtree)
+		if work := before[i+1] - before[first]; work < e.work/32 {
+			if work > worthSharing {
+				roots = append(roots, i)
+			}
+			i = first
+		}
+	}
+	return roots
+}
+
+// substitute returns log z, or log l if left is set, from the last front to the first.
+func (e *elimination) substitute(left bool) []float64 {
+	result := make([]float64, len(e.states))
+	var known, scaled, values []float64
+	for i, f := range slices.Backward(e.fronts) {
+		known = known[:0]
+		for _, x := range e.border(f) {
+			known = append(known, result[x])
+		}
+		known = append(known, 0) // multiplies the reward or source
+		pivots, border := int(f.pivots), int(f.border)
+		values, scaled = resize(values, pivots), resize(scaled, border)
+		right, _ := e.keptSizes(f)
+		kept := e.kept[e.keptAt[i]:e.keptAt[i+1]]
+		if left {
+			columns := dense(kept[right:], pivots, pivots+border+1)
+			if !e.inLogs[i] {
+				vec.Log(columns.data, columns.data)
+			}
+			for k := range values {
+				values[k] = logspace.Dot(columns.row(k)[pivots:], known)
+			}
+			visits(values, columns, 0, pivots)
+		} else {
+			weigh(values, dense(kept, pivots, border+1), e.inLogs[i], known, scaled)
+		}
+		for k, x := range e.pivots(f) {
+			result[x] = values[k]
+		}
+	}
+	return result
+}
+
+// weigh sets dst = log(rows exp(known)). The last of known is 0, and scratch is one shorter.
+func weigh(dst []float64, rows block, inLogs bool, known, scratch []float64) {
+	border := len(scratch)
+	top := logspace.Shrink(scratch, known[:border])
+	for k := range dst {
+		row := rows.row(k)
+		if !inLogs {
+			if sum := vec.Dot(row[:border], scratch); sum > smallest {
+				dst[k] = logspace.Add(top+math.Log(sum), math.Log(row[border]))
+				continue
+			}
+			vec.Log(row, row)
+		}
+		dst[k] = logspace.Dot(row, known)
+	}
+}
+
+// visits turns the flows into pivots lo to hi into their values of l. It
+// retraces worker.reduce, whose working columns holds, transposed.
+func visits(flow []float64, columns block, lo, hi int) {
+	if hi-lo == 1 {
+		flow[lo] -= columns.row(lo)[lo]
+		return
+	}
+	mid := (lo + hi) / 2
+	for k := mid; k < hi; k++ {
+		flow[k] = logspace.Add(flow[k], logspace.Dot(columns.row(k)[lo:mid], flow[lo:mid]))
+	}
+	visits(flow, columns, mid, hi)
+	for k := lo; k < mid; k++ {
+		flow[k] = logspace.Add(flow[k], logspace.Dot(columns.row(k)[mid:hi], flow[mid:hi]))
+	}
+	visits(flow, columns, lo, mid)
+}
+
+// Series returns the logarithm of b + W b + W² b + ..., given log b and a
+// function that applies W to logarithms, or nil if that many terms do not
+// settle every entry.
+func Series(terms int, first []float64, apply func(dst, x []float64)) []float64 {
+	if terms == 0 {
+		return nil
+	}
+	sum, term, next := slices.Clone(first), slices.Clone(first), make([]float64, len(first))
+	for range terms {
+		apply(next, term)
+		term, next = next, term
+		settled := true
+		for x, v := range term {
+			settled = settled && !(v-sum[x] > logspace.Negligible) && !math.IsNaN(v)
+		}
+		if settled {
+			return sum
+		}
+		copy(next, term)
+		addLogs(sum, next, make([]float64, len(sum)))
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package sparse
+
+import (
+	"errors"
+	"math"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/caliber/caliber/internal/logspace"
+	"github.com/caliber/caliber/internal/rng"
+	"github.com/caliber/caliber/vec"
+)
+
+// lattice is a walk on a torus with some edges missing and some long ones added.
+func lattice(side int, key rng.Key) Matrix {
+	r, n := key.Rand(), side*side
+	var entries []Entry
+	for x := range n {
+		for _, step := range []int{1, n - 1, side, n - side, 0} {
+			if r.IntN(200) == 0 {
+				step = r.IntN(n)
+			}
+			if r.IntN(8) > 0 {
+				entries = append(entries, Entry{int32(x), int32((x + step) % n), 0.2 * r.Float64()})
+			}
+		}
+	}
+	return Collect(n, slices.Values(entries))
+}
+
+// Both solutions satisfy their equations entry by entry, whether or not the
+// weights fit a float64 and whichever way the pivots are found.
+func TestSolutionsSatisfyTheirEquations(t *testing.T) {
+	for trial, side := range []int{1, 2, 3, 7, 20, 45, 70} {
+		m := lattice(side, rng.Seed(uint64(trial)))
+		n, plan, r := m.Len(), NewPlan(m), rng.Seed(9).Rand()
+		for _, cost := range []float64{0.01, 20, 2000} {
+			s := System{Scale: make([]float64, n), Reward: logspace.Zeros(n), Source: logspace.Zeros(n)}
+			s.Reward[r.IntN(n)], s.Source[r.IntN(n)] = -cost, cost
+			leak := make([]float64, n)
+			for x := range n {
+				_, row := m.Row(x)
+				s.Scale[x] = -cost * r.Float64()
+				leak[x] = math.Log1p(-math.Exp(s.Scale[x]) * vec.Sum(row))
+			}
+			for _, s.Leak = range [][]float64{nil, leak} {
+				z, l, err := plan.Solve(s)
+				if err != nil {
+					t.Fatal(err)
+				}
+				right, left, scaled := make([]float64, n), make([]float64, n), make([]float64, n)
+				m.LogApply(right, z)
+				vec.Add(scaled, l, s.Scale)
+				m.Transpose().LogApply(left, scaled)
+				for x := range n {
+					right[x], left[x] = logspace.Add(right[x]+s.Scale[x], s.Reward[x]), logspace.Add(left[x], s.Source[x])
+				}
+				if d, at := logspace.Distance(append(z, l...), append(right, left...)); d > 1e-12 {
+					t.Fatalf("side %d, cost %g: residual %g at %d", side, cost, d, at)
+				}
+			}
+		}
+	}
+}
+
+func TestThreadsDoNotChangeTheBytes(t *testing.T) {
+	m := lattice(110, 1)
+	plan, s := NewPlan(m), System{Reward: make([]float64, m.Len())}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	one, _, _ := plan.Solve(s)
+	runtime.GOMAXPROCS(3)
+	three, _, _ := plan.Solve(s)
+	if len(one) == 0 || !slices.Equal(one, three) {
+		t.Error("results differ")
+	}
+}
+
+func TestDivergenceNamesAState(t *testing.T) {
+	m := Collect(3, slices.Values([]Entry{{0, 1, 0.5}, {1, 1, 1.5}, {1, 2, 0.5}}))
+	_, _, err := NewPlan(m).Solve(System{Reward: make([]float64, 3)})
+	if diverged, ok := errors.AsType[*DivergenceError](err); !ok || diverged.State != 1 {
+		t.Errorf("error is %v", err)
+	}
+}
