@@ -1,10 +1,6 @@
 package smarticle
 
-import (
-	"math"
-
-	"gonum.org/v1/gonum/spatial/r2"
-)
+import "gonum.org/v1/gonum/spatial/r2"
 
 // A contact is a joint of one robot that may touch a link of another, or the
 // ring, during this step. Two links always meet at a joint of one of them.
@@ -115,65 +111,4 @@ func (c *Collective) addContact(a *robot, l load, normal r2.Vec, gap float64) {
 	for axis := range k.stiffness {
 		k.stiffness[axis] = 1 / (k.a.mobility(axis) + k.b.mobility(axis))
 	}
-}
-
-// advance moves every robot by its shift, and then holds back any whose links
-// would come closer than half a thickness to another's. The solver is
-// approximate; this is what guarantees that links never cross. It ends because
-// with every robot held back the state is the last one, which was sound.
-func (c *Collective) advance() {
-	for i := range c.robots {
-		r := &c.robots[i]
-		r.before = r.figure
-		r.advance(c.settings.Arm, c.stride)
-	}
-	for settled := false; !settled; {
-		settled = true
-		for i := range c.contacts {
-			if k := &c.contacts[i]; c.breached(k) && c.holdBack(k.a.robot)+c.holdBack(k.b.robot) > 0 {
-				settled = false
-			}
-		}
-	}
-}
-
-// advance adds the shift, shortened if a joint would move further than stride,
-// beyond which no contact has been looked for.
-func (r *robot) advance(arm, stride float64) {
-	for r.shift != [coordinates]float64{} {
-		q := r.before.q
-		for i := range q {
-			q[i] += r.shift[i]
-		}
-		next, furthest := newFigure(q, arm), 0.0
-		for i, p := range next.joints {
-			furthest = max(furthest, r2.Norm2(r2.Sub(p, r.before.joints[i])))
-		}
-		if furthest <= stride*stride {
-			r.figure = next
-			return
-		}
-		for i := range r.shift {
-			r.shift[i] *= 0.95 * stride / math.Sqrt(furthest)
-		}
-	}
-}
-
-// breached reports whether the joint is now too close, or has passed through.
-func (c *Collective) breached(k *contact) bool {
-	p := k.a.joints[k.joint]
-	if k.other == nil {
-		return length(p) > c.radius-c.settings.Thickness/4
-	}
-	return r2.Dot(k.other.offset(k.link, p), k.normal) < c.settings.Thickness/2
-}
-
-// holdBack undoes a robot's step and returns how many robots that moved.
-func (c *Collective) holdBack(r *robot) int {
-	if r == nil || r.q == r.before.q {
-		return 0
-	}
-	r.figure, r.shift = r.before, [coordinates]float64{}
-	c.held++
-	return 1
 }

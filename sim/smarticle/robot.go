@@ -71,6 +71,7 @@ type robot struct {
 	box    r2.Box     // holds every joint that can touch a link during the step
 
 	shift   [coordinates]float64 // change of q over the step
+	pace    float64              // share of the shift that is carried out
 	floor   [3]float64           // part of the shift that dry friction takes back
 	stop    [2]float64           // part of each arm's shift that its end stop takes back
 	stirred int                  // last sweep of the solver that changed the shift

@@ -19,7 +19,7 @@ type Settings struct {
 	Move       float64                `yaml:"move" help:"seconds per move of the drive" min:"0.01" max:"1000"`
 	ArmSpeed   float64                `yaml:"arm_speed" help:"speed of an unloaded arm, in rad/s" above:"0" max:"10"`
 
-	FloorFriction float64 `yaml:"floor_friction" help:"force that slides a body, over the force that stalls a motor at one body length" min:"0" max:"100"`
+	FloorFriction float64 `yaml:"floor_friction" help:"force that slides a body, over the force that stalls a motor at one body length" min:"0" max:"10"`
 	LinkFriction  float64 `yaml:"link_friction" help:"Coulomb coefficient where a link touches another or the ring" min:"0" max:"1"`
 	Tau           float64 `yaml:"tau" help:"seconds in which a coasting body slows down; 0 is no inertia" min:"0" max:"100"`
 	Dt            float64 `yaml:"dt" help:"seconds per step" min:"1e-4" max:"0.01"`

@@ -25,7 +25,8 @@ type Collective struct {
 	leftToRight []*robot
 	contacts    []contact
 
-	steps, moves, held int
+	steps, moves int
+	lost         float64 // steps of one robot that were given up to keep links apart
 }
 
 // New places the robots at time zero. The seed fixes the whole run.
@@ -43,7 +44,7 @@ func New(s Settings, seed uint64) (*Collective, error) {
 	c := &Collective{
 		settings: s,
 		radius:   s.Radius(),
-		stride:   2 * s.ArmSpeed * s.Dt * max(1, s.Arm),
+		stride:   2.5 * s.ArmSpeed * s.Dt * max(1, s.Arm),
 		memory:   math.Exp(-s.Dt / math.Abs(s.Tau)),
 		key:      rng.Seed(seed).For("drive"),
 		drive:    drive,
