@@ -88,7 +88,7 @@ func exposed(radius, full float64) float64 {
 	if radius >= full {
 		return 0
 	}
-	return 1 - radius*radius/(full*full)
+	return 1 - (radius/full)*(radius/full)
 }
 
 // grow adds the oxygen of one step. A bubble under a single particle smothers

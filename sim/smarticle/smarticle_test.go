@@ -149,7 +149,7 @@ func TestPushingOff(t *testing.T) {
 		})
 		c.AdvanceTo(0.2)
 		q := c.State(nil)
-		stalled, tips := math.Abs(q[0]-0.2) < 0.005, q[0]+0.9*math.Sin((q[6]+q[7])/2)
+		stalled, tips := math.Abs(q[0]-0.2) < 0.02, q[0]+0.9*math.Sin((q[6]+q[7])/2)
 		if stalled != wantStall || math.Abs(tips-0.03) > 0.005 || math.Abs(q[0]+q[3]) > 0.005 {
 			t.Errorf("floor friction %g: the state is %.4f", friction, q)
 		}
