@@ -2,9 +2,7 @@ package learn
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"math"
 
 	"github.com/caliber/caliber/env"
 	"github.com/caliber/caliber/internal/rng"
@@ -75,7 +73,7 @@ func NewLoop(task env.Env, agent Agent, s Settings) (*Loop, error) {
 	if s.Spec != nil {
 		spec = *s.Spec
 	}
-	if err := CheckSpec(spec); err != nil {
+	if err := spec.Validate(); err != nil {
 		return nil, err
 	}
 	s.SingleShot = s.SingleShot || spec.NoReset
@@ -187,7 +185,7 @@ func (l *Loop) begin() error {
 	if err := l.task.Reset(l.observation, uint64(key.For("task"))); err != nil {
 		return err
 	}
-	if err := checkNumbers("the first observation", l.observation); err != nil {
+	if err := env.Finite(l.observation, env.Outcome{}); err != nil {
 		return err
 	}
 	l.agent.Begin(uint64(key.For("agent")), !l.settings.Evaluate)
@@ -213,12 +211,7 @@ func (l *Loop) apply() (env.Outcome, error) {
 	if outcome.Applied != nil && len(outcome.Applied) != len(l.action) {
 		return outcome, fmt.Errorf("the applied action has %d numbers, not %d", len(outcome.Applied), len(l.action))
 	}
-	return outcome, cmp.Or(
-		checkNumbers("observation", l.next),
-		checkNumber("reward", outcome.Reward),
-		checkNumber("forfeit", outcome.Forfeit),
-		checkNumbers("applied action", outcome.Applied),
-	)
+	return outcome, env.Finite(l.next, outcome)
 }
 
 func (l *Loop) update() bool { return !l.settings.Evaluate && l.agent.Update() }
@@ -227,73 +220,19 @@ func (l *Loop) abandon() { l.underway, l.length, l.total = false, 0, 0 }
 
 // Act asks an agent for an action that is safe to apply: it refuses an
 // observation that a network cannot take and an action that is not finite, and
-// clamps the action to the bounds.
+// moves the action within the bounds.
 func Act(agent Agent, spec env.Spec, action, observation []float64) error {
 	if len(observation) != spec.Observations {
 		return fmt.Errorf("the observation has %d numbers; the agent needs %d", len(observation), spec.Observations)
 	}
-	if err := checkNumbers("observation", observation); err != nil {
+	if err := env.Finite(observation, env.Outcome{}); err != nil {
 		return err
 	}
 	if err := agent.Act(action, observation); err != nil {
 		return err
 	}
-	if err := checkNumbers("the agent's action", action); err != nil {
-		return err
-	}
-	for i, u := range action {
-		action[i] = min(max(u, spec.Low[i]), spec.High[i])
-	}
-	return nil
-}
-
-// CheckSpec returns an error if no agent could learn a task of that Spec.
-func CheckSpec(spec env.Spec) error {
-	switch {
-	case spec.Observations < 1 || len(spec.Low) < 1:
-		return errors.New("a task needs at least one observation and one action")
-	case len(spec.Low) != len(spec.High):
-		return fmt.Errorf("the actions have %d low bounds and %d high bounds", len(spec.Low), len(spec.High))
-	}
-	for i, low := range spec.Low {
-		switch high := spec.High[i]; {
-		case !fits(low) || !fits(high) || !fits(high-low):
-			return fmt.Errorf("action[%d] has the bounds low %g and high %g; they must be finite", i, low, high)
-		case low > high:
-			return fmt.Errorf("action[%d] has low %g above high %g", i, low, high)
-		}
-	}
-	return cmp.Or(
-		checkCoordinates("angles", spec.Angles, spec.Observations),
-		checkCoordinates("diffuse", spec.Diffuse, spec.Observations),
-		checkCoordinates("ignore", spec.Ignore, spec.Observations),
-	)
-}
-
-func checkCoordinates(name string, coordinates []int, observations int) error {
-	for _, i := range coordinates {
-		if i < 0 || i >= observations {
-			return fmt.Errorf("%s has coordinate %d; the observation's are 0 to %d", name, i, observations-1)
-		}
-	}
-	return nil
-}
-
-// fits reports whether x is finite in the single precision of the networks.
-func fits(x float64) bool { return math.Abs(x) <= math.MaxFloat32 }
-
-func checkNumber(name string, x float64) error {
-	if !fits(x) {
-		return fmt.Errorf("%s is %g; it must be finite and within ±3.4e38", name, x)
-	}
-	return nil
-}
-
-func checkNumbers(name string, xs []float64) error {
-	for i, x := range xs {
-		if !fits(x) {
-			return checkNumber(fmt.Sprintf("%s[%d]", name, i), x)
-		}
+	if err := spec.Confine(action, action); err != nil {
+		return fmt.Errorf("the agent has diverged: %w", err)
 	}
 	return nil
 }
