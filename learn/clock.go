@@ -70,7 +70,8 @@ func (c *clock) updateMeanwhile() (stop func()) {
 // updateBefore does one update if one is due and should end by the deadline.
 func (c *clock) updateBefore(deadline time.Time) bool {
 	start := time.Now()
-	var expected time.Duration
+	// Until an update has been timed, allow it half of a period's spare time.
+	expected := max(0, c.period-c.acts.quantile(1)) / 2
 	if c.updates.count > 0 {
 		expected = c.updates.quantile(0.75) * 5 / 4
 	}
