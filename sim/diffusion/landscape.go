@@ -1,7 +1,6 @@
 package diffusion
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 
@@ -47,7 +46,7 @@ type Landscape struct {
 // smooth random fields: one sets its size, and two its shear.
 func NewLandscape(s LandscapeSettings, seed uint64) (*Landscape, error) {
 	if err := settings.Check(s); err != nil {
-		return nil, fmt.Errorf("landscape: %w", err)
+		return nil, err
 	}
 	random := rng.Seed(seed).For("landscape").Rand()
 	size, stretch, shear := randomField(random, s.Wavelength), randomField(random, s.Wavelength), randomField(random, s.Wavelength)

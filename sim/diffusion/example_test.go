@@ -1,0 +1,21 @@
+package diffusion_test
+
+import (
+	"fmt"
+	"log"
+
+	"github.com/caliber/caliber/sim/diffusion"
+)
+
+func Example() {
+	graph, err := diffusion.NewGraph(diffusion.GraphDefaults(), 1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	survey, err := graph.Survey(1000, 40, 1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("steady state ∝ exit rate to the power %.1f\n", -survey.Gamma)
+	// Output: steady state ∝ exit rate to the power -1.0
+}
