@@ -1,0 +1,194 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/caliber/caliber/internal/parallel"
+)
+
+// blockRows is how many rows a thread converts at a time.
+const blockRows = 4096
+
+// Numbers returns a column in a new slice, with NaN for each gap. Infinities
+// are kept. Any other cell that is not a number is an error.
+func (t *Table) Numbers(column int) ([]float64, error) {
+	columns, err := t.Columns(column)
+	if err != nil {
+		return nil, err
+	}
+	return columns[0], nil
+}
+
+// Columns is Numbers for several columns, in one pass over the table.
+func (t *Table) Columns(columns ...int) ([][]float64, error) {
+	numbers := make([][]float64, len(columns))
+	for i, column := range columns {
+		if numbers[i] = make([]float64, t.rows); t.arrays != nil {
+			copy(numbers[i], t.arrays[column])
+		}
+	}
+	if t.arrays != nil {
+		return numbers, nil
+	}
+	failures := make([]func() error, (t.rows+blockRows-1)/blockRows)
+	parallel.For(len(failures), func(block int) {
+		for row := block * blockRows; row < min((block+1)*blockRows, t.rows); row++ {
+			for i, column := range columns {
+				x, ok := t.Number(row, column)
+				if numbers[i][row] = x; !ok {
+					failures[block] = func() error { return t.notNumber(row, column) }
+					return
+				}
+			}
+		}
+	})
+	for _, failure := range failures {
+		if failure != nil {
+			return nil, failure()
+		}
+	}
+	return numbers, nil
+}
+
+// Number returns one cell, with NaN for a gap, and whether it is either.
+func (t *Table) Number(row, column int) (float64, bool) {
+	if t.arrays != nil {
+		return t.arrays[column][row], true
+	}
+	cell := t.raw(row, column)
+	if x, ok := plainNumber(cell, cmp.Or(t.decimal, '0')); ok {
+		return x, true
+	}
+	if cell = unquote(cell); IsGap(cell) {
+		return math.NaN(), true
+	}
+	if t.decimal == 0 && strings.ContainsAny(cell, ".,") {
+		return 0, false
+	}
+	return parseNumber(cell, cmp.Or(t.decimal, '.'))
+}
+
+func (t *Table) notNumber(row, column int) error {
+	cell, cause := t.Text(row, column), "is not a number"
+	if isNumber(cell) && t.decimal == 0 {
+		cause = "is ambiguous, since the commas in this table may mark decimals or thousands; write decimal points and no thousands marks"
+	} else if isNumber(cell) {
+		cause = fmt.Sprintf("does not use the decimal mark %q of the rest of the table", t.decimal)
+	}
+	return t.Errorf(row, "%.40q in %s %s", cell, t.Name(column), cause)
+}
+
+// IsNumeric reports whether a column's first rows hold more numbers than words.
+func (t *Table) IsNumeric(column int) bool {
+	balance, seen := 0, 0
+	for row := 0; row < t.rows && seen < sampleRows; row++ {
+		if cell := t.Text(row, column); !IsGap(cell) {
+			if seen++; isNumber(cell) {
+				balance += 2
+			}
+			balance--
+		}
+	}
+	return seen > 0 && balance >= 0
+}
+
+// IsIndex reports whether a column only labels the rows: it has no name though
+// others have, as with the index that pandas and R write, or it is empty.
+func (t *Table) IsIndex(column int) bool {
+	if t.Names != nil {
+		key := Key(t.Names[column])
+		return t.Names[column] == "" || strings.HasPrefix(key, "unnamed") && isDigits(key[len("unnamed"):])
+	}
+	for row := range t.rows {
+		if t.Text(row, column) != "" {
+			return false
+		}
+	}
+	return true
+}
+
+// Matrix returns the whole table as numbers, without an index or a first column
+// of names. A gap is an error.
+func (t *Table) Matrix() (*mat.Dense, error) {
+	var columns []int
+	for column := range t.width {
+		if !t.IsIndex(column) && (column > 0 || t.width == 1 || t.IsNumeric(0)) {
+			columns = append(columns, column)
+		}
+	}
+	if columns == nil {
+		return nil, errors.New(t.Source + " has no column of numbers")
+	}
+	numbers, err := t.Columns(columns...)
+	if err != nil {
+		return nil, err
+	}
+	m := mat.NewDense(t.rows, len(columns), nil)
+	for i, column := range numbers {
+		if row := slices.IndexFunc(column, math.IsNaN); row >= 0 {
+			return nil, t.Errorf(row, "%s has no value", t.Name(columns[i]))
+		}
+		m.SetCol(i, column)
+	}
+	return m, nil
+}
+
+// Labels reads a column of names. It returns the distinct ones, numbers first
+// and in order, and for each row its place among them, or -1 for a gap. "3" and
+// "3.0" are one name.
+func (t *Table) Labels(column int) (names []string, of []int32) {
+	of = make([]int32, t.rows)
+	places, values := map[string]int32{}, map[string]float64{}
+	previous, place := "", int32(-1)
+	for row := range of {
+		if cell := t.Text(row, column); cell != previous {
+			var known bool
+			if place, known = places[cell]; !known {
+				place = -1
+				if name, x := t.label(row, column); !IsGap(name) {
+					if place, known = places[name]; !known {
+						place, values[name] = int32(len(names)), x
+						names, places[name] = append(names, name), place
+					}
+				}
+				places[cell] = place
+			}
+			previous = cell
+		}
+		of[row] = place
+	}
+	slices.SortFunc(names, func(a, b string) int {
+		return cmp.Or(cmp.Compare(values[a], values[b]), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	})
+	rank := make([]int32, len(names))
+	for i, name := range names {
+		rank[places[name]] = int32(i)
+	}
+	for row, place := range of {
+		if place >= 0 {
+			of[row] = rank[place]
+		}
+	}
+	return names, of
+}
+
+// label returns a cell's name, and its value for sorting.
+func (t *Table) label(row, column int) (string, float64) {
+	cell := t.Text(row, column)
+	x, ok := t.Number(row, column)
+	if !ok {
+		return strings.ToValidUTF8(cell, "\uFFFD"), math.Inf(1)
+	}
+	if x == math.Trunc(x) && math.Abs(x) < 1<<53 && strings.ContainsAny(cell, ".,+") {
+		return strconv.FormatInt(int64(x), 10), x
+	}
+	return cell, x
+}

@@ -1,0 +1,176 @@
+package table
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/caliber/caliber/internal/parallel"
+)
+
+// chunkBytes is how much text a thread indexes at a time.
+const chunkBytes = 1 << 20
+
+// splitRow appends to edges the start of each cell of the row at text[at:],
+// then 1 + the end of its last cell, and returns where the next row starts. A
+// space as delimiter stands for any run of spaces and tabs. It stops storing
+// edges a little past MaxColumns.
+func splitRow(edges []uint32, text string, at int, delimiter byte) (_ []uint32, next int) {
+	for cells := 0; ; cells++ {
+		start := at
+		for at < len(text) && (text[at] == ' ' || text[at] == '\t' && delimiter != '\t') {
+			at++
+		}
+		if delimiter == ' ' && cells > 0 && (at == len(text) || text[at] == '\n' || text[at] == '\r') {
+			at += lineLength(text[at:])
+			return append(edges, uint32(at+1)), at + 1
+		}
+		if cells <= MaxColumns {
+			edges = append(edges, uint32(start))
+		}
+		if at < len(text) && text[at] == '"' {
+			at += quotedLength(text[at:], delimiter)
+		}
+		if delimiter == ' ' {
+			for at < len(text) && text[at] > ' ' {
+				at++
+			}
+		} else {
+			for at < len(text) && text[at] != delimiter && text[at] != '\n' {
+				at++
+			}
+		}
+		if at == len(text) || text[at] == '\n' {
+			return append(edges, uint32(at+1)), at + 1
+		}
+		at++
+	}
+}
+
+// quotedLength is the length of the quoted cell that s begins with, or 0 if
+// the opening quote is a stray one.
+func quotedLength(s string, delimiter byte) int {
+	for at := 1; ; at++ {
+		n := strings.IndexByte(s[at:], '"')
+		if n < 0 {
+			return 0
+		}
+		switch at += n + 1; {
+		case at == len(s) || s[at] == delimiter || s[at] <= ' ':
+			return at
+		case s[at] != '"':
+			return 0
+		}
+	}
+}
+
+func lineLength(s string) int {
+	if n := strings.IndexByte(s, '\n'); n >= 0 {
+		return n
+	}
+	return len(s)
+}
+
+func unquote(cell string) string {
+	cell = strings.TrimSpace(cell)
+	if n := len(cell); n >= 2 && cell[0] == '"' && cell[n-1] == '"' {
+		return strings.TrimSpace(strings.ReplaceAll(cell[1:n-1], `""`, `"`))
+	}
+	return cell
+}
+
+// isComment reports whether the line that s begins with is a comment. A
+// spreadsheet's error value is not one.
+func isComment(s string) bool {
+	if s == "" || s[0] != '#' {
+		return false
+	}
+	for _, value := range [...]string{"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"} {
+		if strings.HasPrefix(s, value) {
+			return false
+		}
+	}
+	return true
+}
+
+// isEmpty reports whether every cell between these edges is empty.
+func isEmpty(text string, edges []uint32) bool {
+	for i := range len(edges) - 1 {
+		if unquote(text[edges[i]:edges[i+1]-1]) != "" {
+			return false
+		}
+	}
+	return true
+}
+
+// A chunk is a stretch of whole rows.
+type chunk struct {
+	from, to int
+	edges    []uint32
+	hollow   int // offset of the first row of bare delimiters, or 0
+	err      error
+}
+
+// index finds the cells of the rows from text[start:] on.
+func (t *Table) index(start int, delimiter byte) error {
+	size := chunkBytes
+	if strings.IndexByte(t.text[start:], '"') >= 0 {
+		size = len(t.text) // a quoted cell may hold a line break
+	}
+	var chunks []chunk
+	room := []int{0}
+	for from := start; from < len(t.text); {
+		to := from + min(size, len(t.text)-from)
+		to = min(to+lineLength(t.text[to:])+1, len(t.text))
+		rows := 1 + min(strings.Count(t.text[from:to], "\n"), (to-from)/t.width)
+		chunks, room = append(chunks, chunk{from: from, to: to}), append(room, room[len(room)-1]+rows*(t.width+1))
+		from = to
+	}
+	all := make([]uint32, room[len(chunks)])
+	parallel.For(len(chunks), func(i int) {
+		chunks[i].edges = all[room[i]:room[i]:room[i+1]]
+		chunks[i].err = t.indexChunk(&chunks[i], delimiter)
+	})
+	t.edges = all[:0]
+	hollow := 0
+	for _, c := range chunks {
+		if c.err != nil {
+			return c.err
+		}
+		t.edges = append(t.edges, c.edges...)
+		if hollow == 0 {
+			hollow = c.hollow
+		}
+	}
+	if t.rows = len(t.edges) / (t.width + 1); t.rows == 0 {
+		return fmt.Errorf("%s has no rows of data", t.Source)
+	}
+	if hollow > int(t.edges[0]) && hollow < int(t.edges[len(t.edges)-1]) {
+		t.Hollow = t.lineAt(hollow)
+	}
+	return nil
+}
+
+func (t *Table) indexChunk(c *chunk, delimiter byte) error {
+	var row []uint32
+	for at, next := c.from, 0; at < c.to; at = next {
+		if t.text[at] == '#' && isComment(t.text[at:]) {
+			next = at + lineLength(t.text[at:]) + 1
+			continue
+		}
+		row, next = splitRow(row[:0], t.text, at, delimiter)
+		switch cells := len(row) - 1; {
+		case !isDigit(t.text[at]) && isEmpty(t.text, row):
+			if c.hollow == 0 && strings.TrimSpace(t.text[at:next-1]) != "" {
+				c.hollow = at
+			}
+		case cells < t.width || cells > t.width && !isEmpty(t.text, row[t.width:]):
+			return fmt.Errorf("%s, line %d: expected %d cells, as in the rest of the table, but found %d: %.60q",
+				t.Source, t.lineAt(at), t.width, cells, strings.TrimSpace(t.text[at:next-1]))
+		default:
+			c.edges = append(c.edges, row[:t.width+1]...)
+		}
+	}
+	return nil
+}
+
+func isDigit(b byte) bool { return b-'0' < 10 }

@@ -1,0 +1,242 @@
+package table
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"codeberg.org/sbinet/npyio/npy"
+	"golang.org/x/text/encoding/unicode"
+	"gonum.org/v1/gonum/mat"
+	"pgregory.net/rapid"
+)
+
+const clean = "t,x,y\n0,1.5,-2\n1,1234.25,3e-2\n2,0.125,4\n"
+
+func parse(t *testing.T, text string) *Table {
+	t.Helper()
+	table, err := Read(strings.NewReader(text), "f")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return table
+}
+
+func dialects() map[string]string {
+	swap := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(swap(",", "\t"))
+	return map[string]string{
+		"clean":              clean,
+		"no last newline":    strings.TrimSpace(clean),
+		"CRLF":               swap("\n", "\r\n"),
+		"CR":                 swap("\n", "\r"),
+		"byte-order mark":    "\uFEFF" + clean,
+		"UTF-16":             wide,
+		"semicolons":         swap(",", ";"),
+		"decimal commas":     swap(",", ";", ".", ","),
+		"tabs and commas":    swap(",", "\t", ".", ","),
+		"spaces":             swap(",", "   ", "\n", " \r\n  "),
+		"space after comma":  swap(",", ", "),
+		"trailing delimiter": swap("\n", ",\n"),
+		"only rows trail":    "t,x,y\n" + swap("\n", ",\n")[7:],
+		"title":              "Run 3, second try\nfps,30\n\n" + clean,
+		"title of 3 cells":   "Run 3, second try, cold\n\n" + clean,
+		"padded title":       "Run 3,,\n2024-01-02,,\n,,\n" + clean,
+		"title over spaces":  "Run 3 of 4\n" + swap(",", " "),
+		"units":              swap("y\n", "y\ns,m,m\n"),
+		"blank rows":         swap("\n", "\n\n,,\n"),
+		"comments":           "#{\"t_start\": 1.5, \"env\": null}\n" + swap("-2\n", "-2\n# paused\n"),
+		"numpy header":       "# " + swap(",", " "),
+		"quoted":             `"` + strings.TrimSuffix(swap(",", `","`, "\n", "\"\n\""), `"`),
+		"quoted commas":      swap("1.5", `"1,5"`, "1234.25", `"1.234,25"`, "0.125", `"0,125"`),
+		"thousands":          swap("1234.25", `"1,234.25"`),
+		"true minus":         swap("-2\n", "−2\n"),
+		"pandas index":       ",t,x,y\n0,0,1.5,-2\n1,1,1234.25,3e-2\n2,2,0.125,4\n",
+		"R row names":        "\"t\" \"x\" \"y\"\n\"1\" 0 1.5 -2\n\"2\" 1 1234.25 3e-2\n\"3\" 2 0.125 4\n",
+		"names first":        "note,t,x,y\n\"a,\n\"\"b\"\"\",0,1.5,-2\n5\" disc,1,1234.25,3e-2\nc,2,0.125,4\n",
+	}
+}
+
+func TestDialectsGiveTheCleanTable(t *testing.T) {
+	want := mat.NewDense(3, 3, []float64{0, 1.5, -2, 1, 1234.25, 0.03, 2, 0.125, 4})
+	for name, text := range dialects() {
+		t.Run(name, func(t *testing.T) {
+			table := parse(t, text)
+			got, err := table.Matrix()
+			if err != nil || !mat.Equal(got, want) || table.Find("Y") != table.Width()-1 {
+				t.Errorf("got %v under %q, error %v", got, table.Names, err)
+			}
+		})
+	}
+}
+
+func TestFirstRowIsKeptUnlessItIsAHeader(t *testing.T) {
+	for text, rows := range map[string]int{
+		"0,1\n0.5,0.5\n": 2, "1\n2\n3\n": 3, "1 0.5 0\n": 1, "cost\n1\n2\n": 2, "a,b,0.5\nb,a,1\n": 2,
+		"nan,nan\n1,2\n": 2, "1,abc,3\n4,5,6\n": 2, ",0,1\n0,0.5,0.5\n1,0.5,0.5\n": 2, "t,1,2\n0,5,5\n": 1,
+		"0,1\n" + strings.Repeat("0.5,0.25\n", 12): 12, "Title\n1.5,2.5\n": 1, "from,to,p\na,b,1\n": 1,
+	} {
+		if got := parse(t, text).Len(); got != rows {
+			t.Errorf("%q has %d rows, want %d", text, got, rows)
+		}
+	}
+}
+
+func TestErrorsNameTheLineAndCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                            "f is empty",
+		"t,x\n":                       "no rows with numbers",
+		"PK\x03\x04\x00":              "not a text table",
+		clean + "3,4\n":               "line 5: expected 3 cells",
+		clean + "\n3,4,5,6\n":         "line 6: expected 3 cells",
+		clean + "3,4o,5\n":            `line 5: "4o" in x is not a number`,
+		clean + "3,1_0,5\n":           "is not a number",
+		clean + "3,,5\n":              "line 5: x has no value",
+		"t,x\n0,abc\n1,2\n2,3\n":      `line 2: "abc"`,
+		"t\tx\n0\t1,234\n":            `line 2: "1,234" in x is ambiguous`,
+		"t;x\n0;1,5\n1;2.5\n":         "line 3: \"2.5\" in x does not use the decimal mark",
+		"x\n1,5\n2,5\n":               "one column with decimal commas",
+		"t,x,y\n0,1,5,2,5\n1,2,5,3,5": "3 names but the rows have 5",
+		strings.Repeat("1,", 100_001): "limit of 100000 columns",
+	} {
+		table, err := Read(strings.NewReader(text), "f")
+		if err == nil {
+			_, err = table.Matrix()
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestOversizedFileIsRefusedUnread(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "big.csv")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Truncate(path, MaxBytes+1); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "limit of 2 GiB") {
+		t.Error(err)
+	}
+}
+
+func TestTimes(t *testing.T) {
+	for _, cells := range [][2]string{
+		{"0", "1.5"},
+		{"2024-02-29T23:59:59Z", "2024-03-01T01:00:00.5+01:00"},
+		{"2024-01-01 10:00:00", "2024-01-01 10:00:01.500"},
+		{"01/02/2024 10:00:00", "01/02/2024 10:00:01.5"},
+		{"0 days 23:59:59", "1 days 00:00:00.500000"},
+		{"00:59.0", "01:00.5"},
+	} {
+		got, err := parse(t, "t,x\n"+cells[1]+",1\n"+cells[0]+",2\n,3\n").Times(0)
+		if err != nil || got[0] != 1.5 || got[1] != 0 || !math.IsNaN(got[2]) {
+			t.Errorf("%q: %v, %v", cells, got, err)
+		}
+	}
+	if _, err := parse(t, "t,x\n01/02/2024,1\n02/02/2024,2\n").Times(0); err == nil || !strings.Contains(err.Error(), "day or the month") {
+		t.Error(err)
+	}
+}
+
+func TestLabels(t *testing.T) {
+	names, of := parse(t, "id,x\n10,0\n2.0,0\nNone,0\nb,0\n2,0\n,0\n").Labels(0)
+	if !slices.Equal(names, []string{"2", "10", "b"}) || !slices.Equal(of, []int32{1, 0, -1, 2, 0, -1}) {
+		t.Error(names, of)
+	}
+}
+
+func TestSelect(t *testing.T) {
+	table := parse(t, "Time (s),pos-x,q[0],q[1],z\n1,2,3,4,5\n")
+	for list, want := range map[string][]int{
+		"time": {0}, "pos-x,5": {1, 4}, "2-4": {1, 2, 3}, "4-": {3, 4}, "q1-Z": {3, 4},
+		"0": nil, "6": nil, "4-2": nil, "2-9": nil, "y": nil, "z,5": nil, "": nil,
+	} {
+		if got, err := table.Select(list); !slices.Equal(got, want) || (err != nil) != (want == nil) {
+			t.Errorf("%q: %v, %v", list, got, err)
+		}
+	}
+}
+
+func TestArrays(t *testing.T) {
+	var file bytes.Buffer
+	if err := npy.Write(&file, []int32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}); err != nil {
+		t.Fatal(err)
+	}
+	reshape := func(shape, order string) string {
+		header := "{'descr': '<i4', 'fortran_order': " + order + ", 'shape': " + shape + ", }\n"
+		return arrayMagic + "\x01\x00" + string([]byte{byte(len(header)), 0}) + header + file.String()[file.Len()-48:]
+	}
+	for text, want := range map[string][]float64{
+		reshape("(4, 3)", "False"): {1, 4, 7, 10}, reshape("(4, 3)", "True"): {4, 5, 6, 7},
+		reshape("(2, 3, 2)", "False"): {1, 3, 5, 7, 9, 11}, reshape("(2, 3, 2)", "True"): {6, 8, 10, 7, 9, 11},
+	} {
+		if got, _ := parse(t, text).Numbers(1); !slices.Equal(got, want) {
+			t.Errorf("%q: got %v", text, got)
+		}
+	}
+	for _, text := range []string{reshape("(4000000000, 3)", "False"), reshape("(0, 3)", "False"), file.String()[:20], arrayMagic} {
+		if _, err := Read(strings.NewReader(text), "f"); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
+}
+
+func TestRowsSurviveChunking(t *testing.T) {
+	const rows = 200_000
+	var text strings.Builder
+	for i := range rows {
+		fmt.Fprintf(&text, "%d,%d.5\n%s", i, i, strings.Repeat("\n", i%3))
+	}
+	got, err := parse(t, text.String()).Numbers(1)
+	if err != nil || len(got) != rows {
+		t.Fatal(len(got), err)
+	}
+	for i, x := range got {
+		if x != float64(i)+0.5 {
+			t.Fatalf("row %d is %g", i, x)
+		}
+	}
+}
+
+func TestFastPathAgreesWithStrconv(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		cell := rapid.StringMatching(`-?[0-9]{0,9}\.?[0-9]{0,9}`).Draw(t, "cell")
+		want, err := strconv.ParseFloat(cell, 64)
+		if got, ok := plainNumber(cell, '.'); ok && (err != nil || got != want) {
+			t.Fatalf("%q gives %v", cell, got)
+		}
+	})
+}
+
+func FuzzRead(f *testing.F) {
+	for _, text := range dialects() {
+		f.Add(text)
+	}
+	f.Add("t;x\n2024-01-01 10:00:00;1,5\n")
+	f.Add(arrayMagic + "\x01\x00\x3a\x00{'descr': '|u1', 'fortran_order': False, 'shape': (2,), }\n\x01\x02")
+	f.Fuzz(func(t *testing.T, text string) {
+		table, err := Read(strings.NewReader(text), "f")
+		if err != nil {
+			return
+		}
+		if table.Len() < 1 || table.Names != nil && len(table.Names) != table.Width() {
+			t.Fatalf("%d rows, %d columns, names %q", table.Len(), table.Width(), table.Names)
+		}
+		_, _ = table.Matrix()
+		for column := range table.Width() {
+			if times, err := table.Times(column); err == nil && len(times) != table.Len() {
+				t.Fatalf("%d times in %d rows", len(times), table.Len())
+			}
+			table.Labels(column)
+		}
+	})
+}
