@@ -5,7 +5,11 @@
 //	rng.Seed(seed).For("noise").At(step).At(block).Normals(dst)
 package rng
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+
+	"github.com/caliber/caliber/internal/kernel"
+)
 
 // A Key names one random stream. Deriving one costs a few nanoseconds.
 type Key uint64
@@ -34,12 +38,7 @@ func (k Key) IntN(n int) int { return int(k.Uniform() * float64(n)) }
 func (k Key) Rand() *rand.Rand { return rand.New(rand.NewPCG(uint64(k), uint64(mix(k)))) }
 
 // Normals fills dst with standard normal numbers of single precision.
-func (k Key) Normals(dst []float64) {
-	r := k.Rand()
-	for i := range dst {
-		dst[i] = r.NormFloat64()
-	}
-}
+func (k Key) Normals(dst []float64) { kernel.Normals(dst, uint64(k)) }
 
 // mix is one step of SplitMix64, a bijection.
 func mix(k Key) Key {
