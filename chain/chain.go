@@ -186,6 +186,28 @@ func (c *Chain) Tilt(logWeight func(x, y int) float64) *Chain {
 	return wrap(m, c.name)
 }
 
+// Absorbing returns the chain that stays for ever in any of the given states.
+func (c *Chain) Absorbing(states []int) (*Chain, error) {
+	stops := make([]bool, c.Len())
+	for _, x := range states {
+		if x < 0 || x >= c.Len() {
+			return nil, fmt.Errorf("there is no state %d; the states are 0 to %d", x, c.Len()-1)
+		}
+		stops[x] = true
+	}
+	size := len(c.matrix.To)
+	m := sparse.Matrix{Start: make([]int32, 1, c.Len()+1), To: make([]int32, 0, size), Weight: make([]float64, 0, size)}
+	for x, stop := range stops {
+		if to, probability := c.Row(x); stop {
+			m.To, m.Weight = append(m.To, int32(x)), append(m.Weight, 1)
+		} else {
+			m.To, m.Weight = append(m.To, to...), append(m.Weight, probability...)
+		}
+		m.Start = append(m.Start, int32(len(m.To)))
+	}
+	return wrap(m, c.name), nil
+}
+
 // Distribution returns p rescaled to sum to exactly 1, or an error if it is not
 // a distribution over the states. The error calls it what.
 func (c *Chain) Distribution(what string, p []float64) ([]float64, error) {

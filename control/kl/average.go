@@ -1,0 +1,198 @@
+package kl
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/caliber/caliber/chain"
+	"github.com/caliber/caliber/internal/logspace"
+	"github.com/caliber/caliber/internal/sparse"
+	"github.com/caliber/caliber/vec"
+)
+
+// A Steady is the control with the least cost per step in the long run. Its
+// CostToGo is relative: the least is 0.
+type Steady struct {
+	Solution
+	AverageCost float64
+	SteadyState []float64 // of the controlled chain
+}
+
+// AverageCost solves the problem with no end, by the Perron-Frobenius pair of
+// H = exp(-c) q: H z = ρ z and l'H = ρ l' give the average cost -log ρ and the
+// steady state l z. The chain may be periodic. Its allowed states must all reach
+// each other, or the average would depend on the start.
+func AverageCost(q *chain.Chain, cost []float64) (*Steady, error) {
+	if err := checkCost(q, "the cost", cost); err != nil {
+		return nil, err
+	}
+	if err := checkIrreducible(q, cost); err != nil {
+		return nil, err
+	}
+	p := perron{q: q, cost: cost, plan: sparse.NewPlan(q.Sparse())}
+	if p.restart(); !p.power(p.plan.Sweeps()) {
+		p.restart()
+		if err := p.invert(); err != nil {
+			return nil, err
+		}
+	}
+	residual, at := p.residual()
+	if residual > Tolerance {
+		return nil, unconverged(q, residual, at)
+	}
+	toGo, steady := negate(p.z), make([]float64, q.Len())
+	vec.Add(steady, p.l, p.z)
+	logspace.Normalize(steady, steady)
+	return &Steady{Solution{toGo, control(q, toGo), residual}, 0 - p.root, steady}, nil
+}
+
+func checkIrreducible(q *chain.Chain, cost []float64) error {
+	forbidden := func(x int) bool { return math.IsInf(cost[x], 1) }
+	home := slices.Index(cost, slices.Min(cost))
+	out, back := q.Sparse().Reach([]int{home}, forbidden), q.Sparse().Transpose().Reach([]int{home}, forbidden)
+	for x := range cost {
+		if from, to := home, x; !forbidden(x) && (!out[x] || !back[x]) {
+			if out[x] {
+				from, to = to, from
+			}
+			return fmt.Errorf("an average cost needs every state to reach every other, but %s cannot reach %s", q.Name(from), q.Name(to))
+		}
+	}
+	if to, _ := q.Row(home); forbidden(home) || !slices.ContainsFunc(to, func(y int32) bool { return !forbidden(int(y)) }) {
+		return fmt.Errorf("every path from %s meets an infinite cost", q.Name(home))
+	}
+	return nil
+}
+
+// perron holds estimates of log ρ, log z and log l.
+type perron struct {
+	q    *chain.Chain
+	cost []float64
+	plan *sparse.Plan
+	root float64
+	z, l []float64
+}
+
+// goal is the residual at which iteration stops. Tolerance leaves room for rounding.
+const goal = 1e-13
+
+func (p *perron) restart() {
+	p.z = make([]float64, len(p.cost))
+	for x, c := range p.cost {
+		if math.IsInf(c, 1) {
+			p.z[x] = logspace.Zero
+		}
+	}
+	p.l = slices.Clone(p.z)
+}
+
+// residual scales z to a largest entry of 1, and returns the error in H z = ρ z.
+func (p *perron) residual() (float64, int) {
+	vec.Affine(p.z, 1, p.z, -logspace.Max(p.z))
+	again := backUp(p.q, p.cost, p.z)
+	vec.Affine(again, 1, again, -p.root)
+	residual, at := logspace.Distance(p.z, again)
+	return residual / max(1, math.Abs(p.root)), at
+}
+
+// power iterates with H + ρ, which has no period, and reports whether it converged.
+func (p *perron) power(sweeps int) bool {
+	left, paid := make([]float64, len(p.l)), make([]float64, len(p.l))
+	for range sweeps {
+		right := backUp(p.q, p.cost, p.z)
+		vec.Sub(paid, p.l, p.cost)
+		p.q.LogStep(left, paid)
+		p.root = logspace.Dot(p.l, right) - logspace.Dot(p.l, p.z)
+		vec.Affine(right, 1, right, -p.root)
+		vec.Affine(left, 1, left, -p.root)
+		for x := range left {
+			if p.z[x] == logspace.Zero {
+				left[x] = logspace.Zero
+			}
+		}
+		rightError, _ := logspace.Distance(p.z, right)
+		leftError, _ := logspace.Distance(p.l, left)
+		if max(rightError, leftError) < goal {
+			return true
+		}
+		for x := range left {
+			p.z[x], p.l[x] = logspace.Add(p.z[x], right[x])-math.Ln2, logspace.Add(p.l[x], left[x])-math.Ln2
+		}
+	}
+	return false
+}
+
+// invert is inverse iteration: z ← (I - H/λ)⁻¹ z, and likewise l. Elimination
+// succeeds just when the shift λ exceeds ρ, so each try narrows a bracket on ρ.
+// The shift closes in on the Rayleigh quotient from above, and bisects the
+// bracket when that stalls or overshoots.
+func (p *perron) invert() error {
+	low, high := p.bracket()
+	floor := 4e-15 * max(1, math.Abs(low), math.Abs(high)) // the closest useful shift
+	high += 1e6 * floor
+	shift, lastGap, lastResidual := high, math.Inf(1), math.Inf(1)
+	system := sparse.System{Scale: make([]float64, len(p.z)), Reward: slices.Clone(p.z), Source: slices.Clone(p.l)}
+	for range 300 {
+		vec.Affine(system.Scale, -1, p.cost, -shift)
+		z, l, err := p.plan.Solve(system)
+		if diverged, ok := errors.AsType[*sparse.DivergenceError](err); ok {
+			if x := diverged.State; system.Reward[x] == logspace.Zero { // a better region than the one followed
+				system.Reward, system.Source = logspace.Zeros(len(p.z)), logspace.Zeros(len(p.z))
+				system.Reward[x], system.Source[x] = 0, 0
+			}
+			low, shift = shift, max((shift+high)/2, shift+floor)
+			continue
+		} else if err != nil {
+			return err
+		}
+		floor = 4e-15 * max(1, math.Abs(shift))
+		high, p.z, p.l = shift, z, l
+		p.root = shift + math.Log1p(-min(1, math.Exp(logspace.Dot(l, system.Reward)-logspace.Dot(l, z))))
+		p.root = max(p.root, low)
+		residual, _ := p.residual()
+		if residual < goal || residual < Tolerance && residual > lastResidual/2 {
+			break
+		}
+		p.concentrate(system)
+
+		gap := high - p.root
+		if shift = p.root + gap*min(0.1, max(1e-3, gap/lastGap)); gap > lastGap/2 {
+			shift = min(shift, (low+high)/2)
+		}
+		shift = min(high, max(shift, low+floor, min(shift, p.root)+floor))
+		lastGap, lastResidual = gap, residual
+	}
+	return nil
+}
+
+// bracket returns bounds on log ρ: the least and greatest row sums of H over the
+// allowed states. It needs z as restart leaves it.
+func (p *perron) bracket() (low, high float64) {
+	low, high = math.Inf(1), logspace.Zero
+	for _, v := range backUp(p.q, p.cost, p.z) {
+		if v != logspace.Zero {
+			low, high = min(low, v), max(high, v)
+		}
+	}
+	return low, high
+}
+
+// concentrate takes z and l as the next right-hand sides, but only where the
+// steady state is. Elsewhere the next solve then gets them right at once; their
+// old values, which may be too large by exp(1e6), would take for ever to fade.
+func (p *perron) concentrate(s sparse.System) {
+	vec.Add(s.Reward, p.l, p.z)
+	least := logspace.Max(s.Reward) - 25
+	topZ, topL := logspace.Zero, logspace.Zero
+	for x, weight := range s.Reward {
+		s.Reward[x], s.Source[x] = logspace.Zero, logspace.Zero
+		if weight >= least {
+			s.Reward[x], s.Source[x] = p.z[x], p.l[x]
+			topZ, topL = max(topZ, p.z[x]), max(topL, p.l[x])
+		}
+	}
+	vec.Affine(s.Reward, 1, s.Reward, -topZ)
+	vec.Affine(s.Source, 1, s.Source, -topL)
+}
