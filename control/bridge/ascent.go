@@ -1,0 +1,143 @@
+package bridge
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/caliber/caliber/internal/logspace"
+	"github.com/caliber/caliber/vec"
+)
+
+// A kernel applies K. Given v = log g, it sets u = log f = log(a / K g) and the
+// logarithm of the end marginal g K'f.
+type kernel func(u, logEnd, v []float64)
+
+// An ascent maximises the concave dual a·u(v) + b·v, whose gradient is b minus
+// the end marginal. Sinkhorn's update is one preconditioned gradient step; here
+// it seeds a quasi-Newton method, which needs about the square root as many.
+type ascent struct {
+	Settings
+	a, b, logB []float64
+	kernel     kernel
+	point
+	history    []secant
+	lastStep   float64 // the largest change in v
+	iterations int
+	applied    []float64 // the v that the kernel saw last
+}
+
+type point struct {
+	u, v, logEnd, gradient []float64
+	value, rounding        float64
+	residual               float64
+}
+
+// A secant is a step in v and the fall in the gradient over it.
+type secant struct {
+	step, fall []float64
+	curvature  float64
+}
+
+const (
+	remembered = 60 // secants
+	trusted    = 20 // a change in v that is always allowed
+)
+
+func newAscent(a, b []float64, s Settings) *ascent {
+	return &ascent{Settings: s, a: a, b: b, logB: logspace.Of(b)}
+}
+
+// restart begins afresh from v with a new kernel.
+func (s *ascent) restart(k kernel, v []float64) {
+	s.kernel, s.history, s.lastStep = k, nil, 0
+	s.point = s.evaluate(v)
+}
+
+func (s *ascent) evaluate(v []float64) point {
+	s.iterations++
+	s.applied = v
+	p := point{u: make([]float64, len(s.a)), v: v, logEnd: make([]float64, len(v)), gradient: make([]float64, len(v))}
+	s.kernel(p.u, p.logEnd, v)
+	vec.Exp(p.gradient, p.logEnd)
+	vec.Sub(p.gradient, s.b, p.gradient)
+	p.value, p.residual = vec.Dot(s.a, p.u)+vec.Dot(s.b, v), floats.Norm(p.gradient, 1)
+	p.rounding = 1e-14 * (1 + floats.Norm(p.u, math.Inf(1)) + floats.Norm(v, math.Inf(1)))
+	return p
+}
+
+// refresh makes sure that the kernel's state is that of the current point.
+func (s *ascent) refresh() {
+	if !slices.Equal(s.applied, s.v) {
+		s.point = s.evaluate(s.v)
+	}
+}
+
+func (s *ascent) unfinished(tolerance float64) bool {
+	return s.residual > tolerance && s.iterations < s.MaxIterations
+}
+
+// step makes one limited-memory BFGS step.
+func (s *ascent) step() {
+	sinkhorn := make([]float64, len(s.v))
+	vec.Sub(sinkhorn, s.logB, s.logEnd)
+
+	d, weights := slices.Clone(s.gradient), make([]float64, len(s.history))
+	for k, h := range slices.Backward(s.history) {
+		weights[k] = vec.Dot(h.step, d) / h.curvature
+		vec.AddScaled(d, d, -weights[k], h.fall)
+	}
+	for j := range d { // the scaling that turns the gradient into Sinkhorn's step
+		if math.Abs(sinkhorn[j]) > 1e-3 && s.gradient[j] != 0 {
+			d[j] = d[j] / s.gradient[j] * sinkhorn[j]
+		} else {
+			d[j] /= s.b[j]
+		}
+	}
+	for k, h := range s.history {
+		vec.AddScaled(d, d, weights[k]-vec.Dot(h.fall, d)/h.curvature, h.step)
+	}
+	limit := max(trusted, 2*s.lastStep, floats.Norm(sinkhorn, math.Inf(1)))
+	if vec.Clamp(d, d, -limit, limit); !(vec.Dot(d, s.gradient) > 0) {
+		s.history, d = nil, sinkhorn
+	}
+	s.search(d)
+}
+
+// search moves along d to a point that meets Wolfe's conditions. Near the top,
+// where changes in the value are lost to rounding, the slope alone decides.
+func (s *ascent) search(d []float64) {
+	from, slope := s.point, vec.Dot(d, s.gradient)
+	short, long := 0.0, math.Inf(1)
+	for try, t := 0, 1.0; try < 30 && s.iterations < s.MaxIterations; try++ {
+		v := make([]float64, len(d))
+		vec.AddScaled(v, from.v, t, d)
+		p := s.evaluate(v)
+		gain, slopeHere := p.value-from.value, vec.Dot(d, p.gradient)
+		if gain > from.rounding || gain > -from.rounding && slopeHere > -0.9*slope {
+			if s.point, short = p, t; slopeHere < 0.9*slope || t > 1000 || p.residual <= s.Tolerance {
+				break
+			}
+		} else {
+			long = t
+		}
+		t = min(4*t, short+(long-short)/3)
+	}
+	h := secant{step: make([]float64, len(d)), fall: make([]float64, len(d))}
+	vec.Sub(h.step, s.v, from.v)
+	vec.Sub(h.fall, from.gradient, s.gradient)
+	s.lastStep = floats.Norm(h.step, math.Inf(1))
+	if h.curvature = vec.Dot(h.step, h.fall); h.curvature > 0.01*short*slope {
+		s.history = append(s.history[max(0, len(s.history)+1-min(remembered, 5+1e7/len(d))):], h)
+	} else {
+		s.history = nil
+	}
+}
+
+func (s *ascent) potentials(start, end support) Potentials {
+	return Potentials{start.spread(s.u), end.spread(s.v), s.residual, s.residual <= s.Tolerance, s.iterations}
+}
+
+// divergence returns Σ P log(P / (a K)) for the coupling P.
+func (s *ascent) divergence() float64 { return s.value - vec.Dot(s.a, logspace.Of(s.a)) }
