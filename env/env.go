@@ -26,6 +26,9 @@ type Env interface {
 type Spec struct {
 	Observations int       // numbers in an observation
 	Low, High    []float64 // finite bounds of each action
+	// Names has one for each number of an observation, or is nil. They record
+	// the order in which a structured observation was flattened.
+	Names []string
 	// EpisodeSteps is the step at which the task truncates an episode, or 0 if
 	// it does not say.
 	EpisodeSteps int

@@ -21,6 +21,8 @@ type Rules struct {
 	Scatter func(state []float64, random *rand.Rand)
 	// Observe appends the observation of a state to dst. Nil shows the state.
 	Observe func(dst, state []float64) []float64
+	// Names are those of the numbers that Observe gives, if it is set.
+	Names []string
 	// EpisodeSteps is the time limit, or 0 for none.
 	EpisodeSteps int
 	// Facts are about the observation. Their Dt is taken from the system.
@@ -33,14 +35,16 @@ func Simulate(system sim.System, rules Rules) (Env, error) {
 	if rules.Judge == nil {
 		return nil, errors.New("the task's rules have no Judge")
 	}
+	spec := system.Spec()
 	if rules.Observe == nil {
+		rules.Names = spec.States
 		rules.Observe = func(dst, state []float64) []float64 { return append(dst, state...) }
 	}
-	spec := system.Spec()
 	rules.Facts.Dt = spec.Dt
 	s := &simulation{
 		spec: Spec{
 			Observations: len(rules.Observe(nil, spec.Start)),
+			Names:        rules.Names,
 			Low:          spec.Low,
 			High:         spec.High,
 			EpisodeSteps: rules.EpisodeSteps,

@@ -55,6 +55,7 @@ func (p Pendulum) Env() (Env, error) {
 			sin, cos := math.Sincos(state[0])
 			return append(dst, cos, sin, state[1])
 		},
+		Names:        []string{"cos", "sin", "spin"},
 		EpisodeSteps: 200,
 	})
 }

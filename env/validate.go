@@ -17,6 +17,8 @@ func (s Spec) Validate() error {
 	switch {
 	case s.Observations < 1 || s.Observations > MaxSize:
 		return fmt.Errorf("an observation has %d numbers; it must have from 1 to %d", s.Observations, MaxSize)
+	case s.Names != nil && len(s.Names) != s.Observations:
+		return fmt.Errorf("there are %d names for an observation of %d numbers", len(s.Names), s.Observations)
 	case len(s.Low) != len(s.High):
 		return fmt.Errorf("low has %d numbers and high has %d; each must have one for every action", len(s.Low), len(s.High))
 	case len(s.Low) < 1 || len(s.Low) > MaxSize:
@@ -28,17 +30,20 @@ func (s Spec) Validate() error {
 	case s.Dt < 0 || unusable(s.Dt):
 		return fmt.Errorf("dt is %g; it must be finite and not negative", s.Dt)
 	}
+	var boundless error // comes last, since a user can still supply bounds
 	for i, low := range s.Low {
-		if high := s.High[i]; unbounded(low) || unbounded(high) {
-			return fmt.Errorf("action %d has low %g and high %g: %w", i, low, high, ErrUnbounded)
-		} else if low > high {
+		switch high := s.High[i]; {
+		case low > high:
 			return fmt.Errorf("action %d has low %g above high %g", i, low, high)
+		case boundless == nil && (unbounded(low) || unbounded(high)):
+			boundless = fmt.Errorf("action %d has low %g and high %g: %w", i, low, high, ErrUnbounded)
 		}
 	}
 	return cmp.Or(
 		s.validateCoordinates("angles", s.Angles),
 		s.validateCoordinates("diffuse", s.Diffuse),
 		s.validateCoordinates("ignore", s.Ignore),
+		boundless,
 	)
 }
 

@@ -1,0 +1,150 @@
+package process
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	longestLine = 64 << 20               // bytes; a film is the longest
+	lastChance  = time.Second            // between asking the processes to terminate and killing them
+	tick        = 100 * time.Millisecond // of the clock that times answers
+)
+
+var errSilent = errors.New("no answer")
+
+// A child is a running command, together with all that it starts.
+type child struct {
+	cmd                   *exec.Cmd
+	group                 *group
+	stdin, stdout, stderr *os.File // our ends
+	lines                 *bufio.Scanner
+	output                *transcript
+	grace                 time.Duration
+
+	exited   chan struct{} // closed when the command has ended
+	silenced chan struct{} // closed when every process that shares its stderr has
+	stopping sync.Once
+
+	// ticksLeft is positive while an answer is awaited. Counting ticks keeps
+	// the time for which Caliber was suspended from being held against the task.
+	ticksLeft atomic.Int64
+	timedOut  atomic.Bool
+}
+
+// start runs cmd, which will have grace to end by itself once told to stop.
+func start(cmd *exec.Cmd, grace time.Duration, log io.Writer) (*child, error) {
+	theirIn, stdin, errIn := os.Pipe()
+	stdout, theirOut, errOut := os.Pipe()
+	stderr, theirErr, errErr := os.Pipe()
+	defer closeAll(theirIn, theirOut, theirErr)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, theirErr
+	c := &child{
+		cmd: cmd, stdin: stdin, stdout: stdout, stderr: stderr,
+		lines: bufio.NewScanner(stdout), output: &transcript{log: log}, grace: grace,
+		exited: make(chan struct{}), silenced: make(chan struct{}),
+	}
+	c.lines.Buffer(nil, longestLine)
+	err := cmp.Or(errIn, errOut, errErr)
+	if err == nil {
+		c.group, err = startInGroup(cmd, grace)
+	}
+	if err != nil {
+		closeAll(stdin, stdout, stderr)
+		return nil, fmt.Errorf("the task cannot be started: %w", err)
+	}
+	go func() {
+		_, _ = io.Copy(c.output, stderr)
+		close(c.silenced)
+	}()
+	go func() {
+		_ = cmd.Wait() // the status stays in cmd.ProcessState
+		close(c.exited)
+	}()
+	go c.watch()
+	return c, nil
+}
+
+// watch ends a wait for an answer that is overdue or can no longer come.
+func (c *child) watch() {
+	defer c.stop()
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-c.exited:
+			return
+		case <-ticker.C:
+			if c.ticksLeft.Add(-1) == 0 {
+				c.timedOut.Store(true)
+				return
+			}
+		}
+	}
+}
+
+// exchange sends a line and returns the next that begins with a brace, which is
+// valid until the next call. Other lines are the task's own output.
+func (c *child) exchange(request []byte, timeout time.Duration) ([]byte, error) {
+	c.ticksLeft.Store(int64((timeout+tick-1)/tick) + 1)
+	defer c.ticksLeft.Store(0)
+	// If the child is gone, what it wrote first says more than this error would.
+	_, _ = c.stdin.Write(request)
+	for c.lines.Scan() && !c.timedOut.Load() {
+		line := bytes.TrimPrefix(c.lines.Bytes(), []byte("\ufeff"))
+		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
+			return line, nil
+		}
+		fmt.Fprintf(c.output, "%s\n", line)
+	}
+	late := c.timedOut.Load()
+	c.stop()
+	switch {
+	case late:
+		return nil, errSilent
+	case errors.Is(c.lines.Err(), bufio.ErrTooLong):
+		return nil, fmt.Errorf("the task wrote a line of over %d MiB", longestLine>>20)
+	}
+	return nil, fmt.Errorf("the task ended without answering (%v)", c.cmd.ProcessState)
+}
+
+// stop asks the child to end, then insists, and returns when nothing is left.
+func (c *child) stop() {
+	c.stopping.Do(func() {
+		go func() { // a child that does not read could block the write
+			_, _ = io.WriteString(c.stdin, stopRequest)
+			closeAll(c.stdin)
+		}()
+		await(c.exited, c.grace)
+		c.group.terminate()
+		await(c.silenced, lastChance)
+		c.group.kill()
+		_ = c.cmd.Process.Kill() // in case it left the group
+		<-c.exited
+		await(c.silenced, tick)
+		// A reader first gets to finish what is in the pipe.
+		time.AfterFunc(lastChance, func() { closeAll(c.stdin, c.stdout, c.stderr) })
+	})
+}
+
+func await(event <-chan struct{}, limit time.Duration) {
+	select {
+	case <-event:
+	case <-time.After(limit):
+	}
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close() // a pipe has nothing to flush
+	}
+}

@@ -1,0 +1,243 @@
+package process
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/caliber/caliber/env"
+)
+
+// version is that of the protocol, which docs/protocol.md defines.
+const version = 1
+
+type bareRequest struct {
+	Op string `json:"op"`
+}
+
+type openRequest struct {
+	Op        string         `json:"op"`
+	Protocol  int            `json:"protocol"`
+	Arguments map[string]any `json:"arguments"`
+	Film      bool           `json:"film"`
+}
+
+type resetRequest struct {
+	Op   string `json:"op"`
+	Seed uint64 `json:"seed"`
+	Film bool   `json:"film,omitempty"`
+}
+
+const stopRequest = `{"op":"stop"}` + "\n"
+
+func appendStep(line []byte, action []float64) []byte {
+	line = append(line, `{"op":"step","action":[`...)
+	for _, u := range action {
+		line = append(strconv.AppendFloat(line, u, 'g', -1, 64), ',')
+	}
+	return append(line[:len(line)-1], "]}\n"...)
+}
+
+// A complaint may stand in for any answer.
+type complaint struct {
+	Error *string `json:"error"`
+}
+
+func (c complaint) err() error {
+	if c.Error == nil {
+		return nil
+	}
+	return errors.New(printable(*c.Error))
+}
+
+type answer interface{ err() error }
+
+type openAnswer struct {
+	complaint
+	Protocol     int      `json:"protocol"`
+	Observations int      `json:"observations"`
+	Names        []string `json:"names"`
+	Low          numbers  `json:"low"`
+	High         numbers  `json:"high"`
+	EpisodeSteps int      `json:"episode_steps"`
+	Period       float64  `json:"period"`
+	NoReset      bool     `json:"no_reset"`
+	Dt           float64  `json:"dt"`
+	Angles       []int    `json:"angles"`
+	Diffuse      []int    `json:"diffuse"`
+	Ignore       []int    `json:"ignore"`
+	Accepts      []string `json:"accepts"`
+	Film         bool     `json:"film"`
+}
+
+func (a openAnswer) spec() (env.Spec, error) {
+	if a.Protocol != version {
+		return env.Spec{}, fmt.Errorf(`"protocol" is %d or missing; this Caliber speaks protocol %d`, a.Protocol, version)
+	}
+	if a.Period < 0 || a.Period > 86400 {
+		return env.Spec{}, fmt.Errorf("period is %g; it must be from 0 to 86400 seconds", a.Period)
+	}
+	spec := env.Spec{
+		Observations: a.Observations,
+		Names:        a.Names,
+		Low:          a.Low.bounds(math.Inf(-1)),
+		High:         a.High.bounds(math.Inf(1)),
+		EpisodeSteps: a.EpisodeSteps,
+		Period:       seconds(a.Period),
+		NoReset:      a.NoReset,
+		Facts:        env.Facts{Dt: cmp.Or(a.Dt, a.Period), Angles: a.Angles, Diffuse: a.Diffuse, Ignore: a.Ignore},
+	}
+	if err := spec.Validate(); err != nil && !errors.Is(err, env.ErrUnbounded) {
+		return spec, err
+	}
+	return spec, nil
+}
+
+type resetAnswer struct {
+	complaint
+	Observation numbers `json:"observation"`
+}
+
+type stepAnswer struct {
+	complaint
+	Observation numbers `json:"observation"`
+	Reward      *number `json:"reward"`
+	Terminated  bool    `json:"terminated"`
+	Truncated   bool    `json:"truncated"`
+	Applied     numbers `json:"applied"`
+}
+
+func (a *stepAnswer) unpack(observation, applied []float64) (env.Outcome, error) {
+	if a.Reward == nil {
+		return env.Outcome{}, errors.New("the reward is missing or NaN")
+	}
+	outcome := env.Outcome{Reward: float64(*a.Reward), Terminated: a.Terminated, Truncated: a.Truncated}
+	if a.Applied != nil {
+		if err := a.Applied.copyTo(applied, "applied action"); err != nil {
+			return outcome, err
+		}
+		outcome.Applied = applied
+	}
+	return outcome, cmp.Or(a.Observation.copyTo(observation, "observation"), env.Finite(observation, outcome))
+}
+
+type cutAnswer struct {
+	complaint
+	GIF    []byte `json:"gif"`
+	Reason string `json:"reason"`
+}
+
+// A number reads null as NaN, which is what many JSON writers mean by it, and
+// one that is out of range as an infinity.
+type number float64
+
+func (n *number) UnmarshalJSON(text []byte) error {
+	x, err := strconv.ParseFloat(string(text), 64)
+	switch {
+	case string(text) == "null":
+		x = math.NaN()
+	case errors.Is(err, strconv.ErrSyntax):
+		return fmt.Errorf("%.40s stands where a number must", text)
+	}
+	*n = number(x)
+	return nil
+}
+
+type numbers []number
+
+func (ns numbers) copyTo(dst []float64, name string) error {
+	if len(ns) != len(dst) {
+		return fmt.Errorf("the %s has %d numbers, not the %d that the task declared", name, len(ns), len(dst))
+	}
+	for i, n := range ns {
+		dst[i] = float64(n)
+	}
+	return nil
+}
+
+// bounds returns the numbers, with none in the place of each null.
+func (ns numbers) bounds(none float64) []float64 {
+	bounds := make([]float64, len(ns))
+	for i, n := range ns {
+		if bounds[i] = float64(n); math.IsNaN(bounds[i]) {
+			bounds[i] = none
+		}
+	}
+	return bounds
+}
+
+// askSlowly makes any request but a step.
+func (e *Env) askSlowly(request any, a answer) error {
+	line, err := json.Marshal(request)
+	if err != nil {
+		return fmt.Errorf("the task's settings cannot be sent: %w", err)
+	}
+	return e.ask(append(line, '\n'), a, e.settings.StartTimeout, "start_timeout")
+}
+
+// ask sends a line and reads the answer within the named timeout.
+func (e *Env) ask(request []byte, a answer, timeout float64, setting string) error {
+	line, err := e.child.exchange(request, seconds(timeout))
+	if errors.Is(err, errSilent) {
+		return fmt.Errorf("the task gave no answer in %g s (an answer is a JSON object on one flushed line; a slow task needs a larger %s)", timeout, setting)
+	} else if err != nil {
+		return err
+	}
+	if err := decode(line, a); err != nil {
+		return fmt.Errorf("the task's answer is wrong: %s; it was: %.200s", printable(explain(err)), printable(string(bytes.TrimSpace(line))))
+	}
+	return a.err()
+}
+
+// nonFinite matches what Python and C write for the numbers that JSON lacks.
+var nonFinite = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)-?\bnan\b|\binf(inity)?\b`) })
+
+func decode(line []byte, a answer) error {
+	err := decodeStrictly(line, a)
+	if _, ok := errors.AsType[*json.SyntaxError](err); !ok {
+		return err
+	}
+	return decodeStrictly(nonFinite().ReplaceAllFunc(line, func(word []byte) []byte {
+		if bytes.ContainsAny(word, "aA") {
+			return []byte("null")
+		}
+		return []byte("1e999")
+	}), a)
+}
+
+// decodeStrictly refuses unknown keys, lest a misspelt "terminated" go unseen.
+func decodeStrictly(line []byte, a answer) error {
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(a); err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(line[decoder.InputOffset():])) > 0 {
+		return errors.New("more follows it on the same line")
+	}
+	return nil
+}
+
+// explain words a decoding error without Go's types.
+func explain(err error) string {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return strings.TrimPrefix(err.Error(), "json: ")
+	}
+	kinds := map[reflect.Kind]string{
+		reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Float64: "a finite number",
+		reflect.String: "a string", reflect.Slice: "a list",
+	}
+	return fmt.Sprintf("%q needs %s, not this %s", wrong.Field, kinds[wrong.Type.Kind()], wrong.Value)
+}
+
+func seconds(s float64) time.Duration { return time.Duration(math.Round(s * float64(time.Second))) }
