@@ -132,7 +132,7 @@ func (s *simulation) Restore(state []float64) error {
 	if len(state) != n+1 {
 		return fmt.Errorf("the task's saved state has %d numbers, not %d", len(state), n+1)
 	}
-	if slices.ContainsFunc(state, unusable) || state[n] < 0 {
+	if slices.ContainsFunc(state, unusable) || state[n] < 0 || state[n] > 1<<53 {
 		return errors.New("the task's saved state is damaged")
 	}
 	copy(s.state.vector, state)

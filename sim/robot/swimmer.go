@@ -8,7 +8,8 @@ import (
 
 // Swimmer is three capsules in a fluid, joined by two motors. It is Gymnasium's
 // Swimmer-v5 under MuJoCo's laws: the inertia-box model of drag, soft joint
-// limits, and four Runge-Kutta steps of 0.01 s per action.
+// limits, and four Runge-Kutta steps of 0.01 s per action. A tail
+// lighter than 0.1 gets shorter steps, without which its drag would diverge.
 //
 // The state is MuJoCo's qpos and then its qvel. (x, y) is the point on the
 // head's axis that lies 0.5 m behind the first joint.
@@ -17,8 +18,7 @@ type Swimmer struct {
 }
 
 const (
-	swimmerSubstep  = 0.01 // s
-	swimmerSubsteps = 4
+	swimmerDt       = 0.04                // s
 	swimmerGear     = 150                 // N m per unit of action
 	swimmerRange    = 100 * math.Pi / 180 // of each joint, either way
 	swimmerArmature = 0.1                 // inertia added to each of the five coordinates
@@ -47,7 +47,7 @@ func (Swimmer) Spec() sim.Spec {
 		Low:     []float64{-1, -1},
 		High:    []float64{1, 1},
 		Start:   make([]float64, 10),
-		Dt:      swimmerSubsteps * swimmerSubstep,
+		Dt:      swimmerDt,
 	}
 }
 
@@ -55,6 +55,7 @@ func (Swimmer) Spec() sim.Spec {
 // takes them one at a time.
 func (s Swimmer) Stepper(samples int) sim.Step {
 	body := newSwimmerBody(s.TailMass)
+	substeps := 4 * math.Ceil(0.1/max(s.TailMass, 0.01))
 	return func(next, x, u sim.Batch) {
 		for k := range samples {
 			var state swimmerState
@@ -62,8 +63,8 @@ func (s Swimmer) Stepper(samples int) sim.Step {
 				state[i] = x[i][k]
 			}
 			torque := [2]float64{swimmerGear * u[0][k], swimmerGear * u[1][k]}
-			for range swimmerSubsteps {
-				body.advance(&state, torque)
+			for range int(substeps) {
+				body.advance(&state, torque, swimmerDt/substeps)
 			}
 			for i := range state {
 				next[i][k] = state[i]
@@ -137,10 +138,10 @@ func newSwimmerBody(tailMass float64) *swimmerBody {
 }
 
 // advance takes one classical Runge-Kutta step.
-func (b *swimmerBody) advance(state *swimmerState, torque [2]float64) {
+func (b *swimmerBody) advance(state *swimmerState, torque [2]float64, dt float64) {
 	start, probe := *state, *state
 	for _, stage := range [4]struct{ weight, ahead float64 }{{1. / 6, 0.5}, {1. / 3, 0.5}, {1. / 3, 1}, {1. / 6, 0}} {
-		weight, ahead := swimmerSubstep*stage.weight, swimmerSubstep*stage.ahead
+		weight, ahead := dt*stage.weight, dt*stage.ahead
 		for i, acceleration := range b.accelerate(&probe, torque) {
 			velocity := probe[5+i]
 			state[i] += weight * velocity

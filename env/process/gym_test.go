@@ -1,0 +1,167 @@
+//go:build unix
+
+package process_test
+
+import (
+	"bytes"
+	"fmt"
+	"image/gif"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/caliber/caliber/env/envtest"
+	"github.com/caliber/caliber/env/process"
+	"github.com/caliber/caliber/internal/testenv"
+)
+
+// gymSettings needs Gymnasium and the further modules.
+func gymSettings(t *testing.T, modules ...string) process.Settings {
+	t.Helper()
+	s := process.Defaults()
+	s.Python = testenv.Python(t, append(modules, "gymnasium")...)
+	return s
+}
+
+func TestTheExampleConforms(t *testing.T) {
+	envtest.Run(t, open(t, `exec:"`+testenv.Python(t)+`" ../../python/examples/cart.py`, process.Defaults()))
+}
+
+func TestGymnasiumTasksConform(t *testing.T) {
+	s := gymSettings(t, "mujoco")
+	for task, want := range map[string]string{
+		"gym:Pendulum-v1": "3 1 200 {0.05 [] [] []}",
+		"cheetah":         "18 6 1000 {0.05 [2] [0 1 9 10] [0]}",
+		"ant":             "29 8 1000 {0.05 [] [0 1 2] [0 1]}",
+	} {
+		e := open(t, task, s)
+		if spec := e.Spec(); fmt.Sprint(spec.Observations, len(spec.Low), spec.EpisodeSteps, spec.Facts) != want {
+			t.Errorf("%s has %+v, want %s", task, spec, want)
+		}
+		envtest.Run(t, e)
+	}
+}
+
+func TestTheAntEndsASecondAfterCapsizing(t *testing.T) {
+	s := gymSettings(t, "mujoco")
+	model, err := filepath.Abs("testdata/capsized.xml")
+	must(t, err)
+	s.Arguments = map[string]any{"xml_file": model, "reset_noise_scale": 0}
+	e := open(t, "ant", s)
+	x := make([]float64, e.Spec().Observations)
+	if e.Spec().Diffuse != nil {
+		t.Error("the facts of the usual ant are claimed for another body")
+	}
+	for range 2 {
+		must(t, e.Reset(x, 0))
+		for step := 1; step <= 22; step++ {
+			outcome, err := e.Step(x, []float64{1})
+			if must(t, err); outcome.Terminated != (step > 20) || outcome.Reward != 0 {
+				t.Fatalf("step %d: %+v", step, outcome)
+			}
+		}
+	}
+}
+
+func TestAUsersOwnEnvironment(t *testing.T) {
+	s := gymSettings(t)
+	t.Chdir("testdata")
+	var log bytes.Buffer
+	s.Arguments, s.Log = map[string]any{"gain": 2}, &log
+	e := open(t, "gym:samples:Nested-v0", s)
+	x := make([]float64, e.Spec().Observations)
+	must(t, e.Reset(x, 0))
+	got := fmt.Sprintln(e.Spec())
+	for range 2 {
+		outcome, err := e.Step(x, []float64{-1, 3})
+		got += fmt.Sprintf("%v %.3v %v\n", x, outcome, err)
+	}
+	if want := `{7 [-1 0] [1 4] [z[0] z[1] a.0[0]=5 a.0[0]=6 a.1[0]=0 a.1[1]=0 a.1[1]=1] 2 1ms true {0.001 [1] [] []}}
+[-2 6 0 1 1 0 1] {0.125 true false 0 [-0.5 1.5]} <nil>
+[-2 6 0 1 1 0 1] {0.143 false true 0 [-0.5 1.5]} <nil>
+`; got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	var err error
+	for err == nil {
+		_, err = e.Step(x, []float64{0, 0})
+	}
+	wantError(t, err, "ZeroDivisionError", "samples.py", "\n  closed")
+	if !strings.Contains(log.String(), "on import") || strings.Count(log.String(), "by a C library") != 9 {
+		t.Errorf("the log is\n%s", &log)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	s := gymSettings(t)
+	t.Chdir("testdata")
+	for task, want := range map[string]string{
+		"gym:CartPole-v1":       "the actions are discrete (Discrete(2))",
+		"gym:samples:Camera-v0": "the observation eye is an image of shape (8, 8, 3)",
+		"gym:Pendulun-v1":       "Did you mean: `Pendulum`",
+		"gym:absent:Thing-v0":   "No module named 'absent'",
+	} {
+		_, err := process.Open(task, s)
+		wantError(t, err, want)
+	}
+	s.Arguments = map[string]any{"gravity": 3}
+	_, err := process.Open("gym:Pendulum-v1", s)
+	wantError(t, err, "unexpected keyword argument 'gravity'")
+}
+
+func TestMissingToolsComeWithTheirInstallCommand(t *testing.T) {
+	s := process.Defaults()
+	s.Python = "no-such-python"
+	_, err := process.Open("cheetah", s)
+	wantError(t, err, `pip install "gymnasium[mujoco]"`, "CALIBER_PYTHON")
+
+	s = gymSettings(t)
+	for _, module := range []string{"gymnasium", "mujoco"} {
+		folder := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(folder, module+".py"), []byte("raise ModuleNotFoundError(name=__name__)"), 0o600))
+		t.Setenv("PYTHONPATH", folder)
+		_, err = process.Open("cheetah", s)
+		wantError(t, err, "Python lacks "+module, `-m pip install "gymnasium[mujoco]"`)
+	}
+}
+
+func TestNothingIsImportedFromTheWorkingDirectory(t *testing.T) {
+	s := gymSettings(t)
+	t.Chdir(t.TempDir())
+	for _, module := range []string{"gymnasium", "json", "linecache", "numpy"} {
+		must(t, os.WriteFile(module+".py", []byte("raise SystemExit('imported')"), 0o600))
+	}
+	open(t, "gym:Pendulum-v1", s)
+}
+
+func TestFilm(t *testing.T) {
+	s := gymSettings(t, "PIL")
+	t.Chdir("testdata")
+	path := filepath.Join(t.TempDir(), "film.gif")
+	shoot := func(film bool, gain float64) error {
+		s.Film, s.Arguments = film, map[string]any{"gain": gain}
+		e := open(t, "gym:samples:Nested-v0", s)
+		x := make([]float64, e.Spec().Observations)
+		e.Film(path)
+		must(t, e.Reset(x, 0))
+		for range 6 {
+			_, err := e.Step(x, []float64{0, 0})
+			must(t, err)
+		}
+		err := e.Cut()
+		must(t, e.Reset(x, 0))
+		return err
+	}
+	wantError(t, shoot(false, 1), "cannot render")
+	wantError(t, shoot(true, -1), "no screen")
+	must(t, shoot(true, 1))
+	file, err := os.ReadFile(path)
+	must(t, err)
+	film, err := gif.DecodeAll(bytes.NewReader(file))
+	must(t, err)
+	// Every second step of 50 a second, the last of which has the grey 6 × 20.
+	if grey, _, _, _ := film.Image[len(film.Image)-1].At(0, 0).RGBA(); fmt.Sprint(film.Delay, grey>>8) != "[4 4 4 4] 120" {
+		t.Errorf("got the delays %v and the grey %d", film.Delay, grey>>8)
+	}
+}
