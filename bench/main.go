@@ -19,6 +19,7 @@ import (
 // benchmarks print a table each. Their arguments choose cases; none means all.
 var benchmarks = map[string]func(cases []string) error{
 	"collectives": collectives,
+	"solvers":     solvers,
 }
 
 func main() {

@@ -45,6 +45,21 @@ func Pick(p []float64, u float64) (outcome int) {
 	return outcome
 }
 
+// Resample returns the outcomes of p at the quantiles (i + u)/count, for u in
+// [0, 1): a sample in which each appears as nearly in proportion as it can.
+func Resample(p []float64, count int, u float64) []int {
+	outcomes, last, sum := make([]int, 0, count), 0, 0.0
+	for k, mass := range p {
+		for sum += mass * float64(count); len(outcomes) < count && float64(len(outcomes))+u < sum; last = k {
+			outcomes = append(outcomes, k)
+		}
+	}
+	for len(outcomes) < count { // rounding left the sum short
+		outcomes = append(outcomes, last)
+	}
+	return outcomes
+}
+
 // A Process is a chain whose transitions depend on the time, as those of every
 // optimal control with a horizon do.
 type Process struct {

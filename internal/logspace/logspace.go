@@ -41,6 +41,14 @@ func Add(a, b float64) float64 {
 
 // Max returns the largest of x, or Zero if there is none.
 func Max(x []float64) float64 {
+	if len(x) >= 512 {
+		var lanes [128]float64
+		copy(lanes[:], x[len(x)-len(lanes):])
+		for ; len(x) >= len(lanes); x = x[len(lanes):] {
+			vec.Max(lanes[:], lanes[:], x[:len(lanes)])
+		}
+		x = lanes[:]
+	}
 	top := Zero
 	for _, v := range x {
 		if v > top {

@@ -80,16 +80,8 @@ func multiply(dst, a, b block) {
 		width := tileWidth * (panel / terms)
 		for j := 0; j < dst.cols; j += width {
 			for i := range dst.rows {
-				addRows(dst.row(i)[j:min(j+width, dst.cols)], a.row(i)[k:k+terms], b.data[k*b.stride+j:], b.stride)
+				vec.AddRows(dst.row(i)[j:min(j+width, dst.cols)], a.row(i)[k:k+terms], b.data[k*b.stride+j:], b.stride)
 			}
-		}
-	}
-}
-
-func addRows(dst, weights, rows []float64, stride int) {
-	for k, w := range weights {
-		if w != 0 {
-			vec.AddScaled(dst, dst, w, rows[k*stride:][:len(dst)])
 		}
 	}
 }
