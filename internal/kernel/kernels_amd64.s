@@ -4459,9 +4459,9 @@ L13:
 	VZEROUPPER
 	RET
 
-// func gatedStripAVX2(c *float32, cStride int, rows int, depth int, a *float32, aRow int, aDepth int, b *float32, bStride int, gate *float32)
+// func gatedStripAVX2(c *float32, cStride int, rows int, depth int, a *float32, aRow int, aDepth int, b *float32, bStride int, gate *float32, gateStride int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·gatedStripAVX2(SB), NOSPLIT, $0-80
+TEXT ·gatedStripAVX2(SB), NOSPLIT, $0-88
 	MOVQ c+0(FP), AX
 	MOVQ a+32(FP), BX
 	MOVQ gate+72(FP), CX
@@ -4524,6 +4524,7 @@ L3:
 	JGT          L3
 	VXORPS       Y12, Y12, Y12
 	MOVQ         cStride+8(FP), SI
+	MOVQ         gateStride+80(FP), DI
 	VMOVUPS      (CX), Y13
 	VPSUBD       Y13, Y12, Y13
 	VPSRAD       $0x1f, Y13, Y13
@@ -4535,7 +4536,7 @@ L3:
 	VANDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y12, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4547,7 +4548,7 @@ L3:
 	VANDPS       Y0, Y3, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y12, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4559,7 +4560,7 @@ L3:
 	VANDPS       Y0, Y5, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y12, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4571,7 +4572,7 @@ L3:
 	VANDPS       Y0, Y7, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y12, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4583,7 +4584,7 @@ L3:
 	VANDPS       Y0, Y9, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y12, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4595,7 +4596,7 @@ L3:
 	VANDPS       Y0, Y11, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	LEAQ         -6(DX), DX
 	JMP          L2
 
@@ -4651,6 +4652,7 @@ L6:
 	JGT          L6
 	VXORPS       Y10, Y10, Y10
 	MOVQ         cStride+8(FP), SI
+	MOVQ         gateStride+80(FP), DI
 	VMOVUPS      (CX), Y11
 	VPSUBD       Y11, Y10, Y11
 	VPSRAD       $0x1f, Y11, Y11
@@ -4662,7 +4664,7 @@ L6:
 	VANDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y10, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4674,7 +4676,7 @@ L6:
 	VANDPS       Y0, Y3, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y10, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4686,7 +4688,7 @@ L6:
 	VANDPS       Y0, Y5, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y10, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4698,7 +4700,7 @@ L6:
 	VANDPS       Y0, Y7, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y10, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4710,7 +4712,7 @@ L6:
 	VANDPS       Y0, Y9, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	LEAQ         -5(DX), DX
 	JMP          L5
 
@@ -4760,6 +4762,7 @@ L9:
 	JGT          L9
 	VXORPS       Y8, Y8, Y8
 	MOVQ         cStride+8(FP), SI
+	MOVQ         gateStride+80(FP), DI
 	VMOVUPS      (CX), Y9
 	VPSUBD       Y9, Y8, Y9
 	VPSRAD       $0x1f, Y9, Y9
@@ -4771,7 +4774,7 @@ L9:
 	VANDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y8, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4783,7 +4786,7 @@ L9:
 	VANDPS       Y0, Y3, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y8, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4795,7 +4798,7 @@ L9:
 	VANDPS       Y0, Y5, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y8, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4807,7 +4810,7 @@ L9:
 	VANDPS       Y0, Y7, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	LEAQ         -4(DX), DX
 	JMP          L8
 
@@ -4849,6 +4852,7 @@ L12:
 	JGT          L12
 	VXORPS       Y6, Y6, Y6
 	MOVQ         cStride+8(FP), SI
+	MOVQ         gateStride+80(FP), DI
 	VMOVUPS      (CX), Y7
 	VPSUBD       Y7, Y6, Y7
 	VPSRAD       $0x1f, Y7, Y7
@@ -4860,7 +4864,7 @@ L12:
 	VANDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y6, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4872,7 +4876,7 @@ L12:
 	VANDPS       Y0, Y3, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y6, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4884,7 +4888,7 @@ L12:
 	VANDPS       Y0, Y5, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	LEAQ         -3(DX), DX
 	JMP          L11
 
@@ -4920,6 +4924,7 @@ L15:
 	JGT          L15
 	VXORPS       Y4, Y4, Y4
 	MOVQ         cStride+8(FP), SI
+	MOVQ         gateStride+80(FP), DI
 	VMOVUPS      (CX), Y5
 	VPSUBD       Y5, Y4, Y5
 	VPSRAD       $0x1f, Y5, Y5
@@ -4931,7 +4936,7 @@ L15:
 	VANDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	VMOVUPS      (CX), Y0
 	VPSUBD       Y0, Y4, Y0
 	VPSRAD       $0x1f, Y0, Y0
@@ -4943,7 +4948,7 @@ L15:
 	VANDPS       Y0, Y3, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	LEAQ         -2(DX), DX
 	JMP          L14
 
@@ -4973,6 +4978,7 @@ L18:
 	JGT          L18
 	VXORPS       Y2, Y2, Y2
 	MOVQ         cStride+8(FP), SI
+	MOVQ         gateStride+80(FP), DI
 	VMOVUPS      (CX), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRAD       $0x1f, Y3, Y3
@@ -4984,7 +4990,7 @@ L18:
 	VANDPS       Y0, Y1, Y0
 	VMOVUPS      Y0, 32(AX)
 	LEAQ         (AX)(SI*1), AX
-	LEAQ         (CX)(SI*1), CX
+	LEAQ         (CX)(DI*1), CX
 	LEAQ         -1(DX), DX
 	JMP          L17
 
@@ -4992,9 +4998,9 @@ L16:
 	VZEROUPPER
 	RET
 
-// func gatedStripAVX512(c *float32, cStride int, rows int, depth int, a *float32, aRow int, aDepth int, b *float32, bStride int, gate *float32)
+// func gatedStripAVX512(c *float32, cStride int, rows int, depth int, a *float32, aRow int, aDepth int, b *float32, bStride int, gate *float32, gateStride int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·gatedStripAVX512(SB), NOSPLIT, $0-80
+TEXT ·gatedStripAVX512(SB), NOSPLIT, $0-88
 	MOVQ c+0(FP), AX
 	MOVQ a+32(FP), BX
 	MOVQ gate+72(FP), CX
@@ -5060,90 +5066,91 @@ L3:
 	JGT              L3
 	VXORPS           Z12, Z12, Z12
 	MOVQ             cStride+8(FP), SI
+	MOVQ             gateStride+80(FP), DI
 	VMOVUPS          (CX), Z13
 	VPSUBD           Z13, Z12, Z13
 	VPSRAD           $0x1f, Z13, Z13
 	VANDPS           Z13, Z0, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z1, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z2, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z3, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z4, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z5, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z6, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z7, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z8, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z9, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z10, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z12, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z11, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	LEAQ             -12(DX), DX
 	JMP              L2
 
@@ -5194,62 +5201,63 @@ L6:
 	JGT              L6
 	VXORPS           Z8, Z8, Z8
 	MOVQ             cStride+8(FP), SI
+	MOVQ             gateStride+80(FP), DI
 	VMOVUPS          (CX), Z9
 	VPSUBD           Z9, Z8, Z9
 	VPSRAD           $0x1f, Z9, Z9
 	VANDPS           Z9, Z0, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z8, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z1, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z8, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z2, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z8, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z3, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z8, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z4, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z8, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z5, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z8, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z6, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z8, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z7, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	LEAQ             -8(DX), DX
 	JMP              L5
 
@@ -5286,34 +5294,35 @@ L9:
 	JGT              L9
 	VXORPS           Z4, Z4, Z4
 	MOVQ             cStride+8(FP), SI
+	MOVQ             gateStride+80(FP), DI
 	VMOVUPS          (CX), Z5
 	VPSUBD           Z5, Z4, Z5
 	VPSRAD           $0x1f, Z5, Z5
 	VANDPS           Z5, Z0, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z4, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z1, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z4, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z2, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z4, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z3, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	LEAQ             -4(DX), DX
 	JMP              L8
 
@@ -5342,20 +5351,21 @@ L12:
 	JGT              L12
 	VXORPS           Z2, Z2, Z2
 	MOVQ             cStride+8(FP), SI
+	MOVQ             gateStride+80(FP), DI
 	VMOVUPS          (CX), Z3
 	VPSUBD           Z3, Z2, Z3
 	VPSRAD           $0x1f, Z3, Z3
 	VANDPS           Z3, Z0, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	VMOVUPS          (CX), Z0
 	VPSUBD           Z0, Z2, Z0
 	VPSRAD           $0x1f, Z0, Z0
 	VANDPS           Z0, Z1, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	LEAQ             -2(DX), DX
 	JMP              L11
 
@@ -5381,13 +5391,14 @@ L15:
 	JGT              L15
 	VXORPS           Z1, Z1, Z1
 	MOVQ             cStride+8(FP), SI
+	MOVQ             gateStride+80(FP), DI
 	VMOVUPS          (CX), Z2
 	VPSUBD           Z2, Z1, Z1
 	VPSRAD           $0x1f, Z1, Z1
 	VANDPS           Z1, Z0, Z0
 	VMOVUPS          Z0, (AX)
 	LEAQ             (AX)(SI*1), AX
-	LEAQ             (CX)(SI*1), CX
+	LEAQ             (CX)(DI*1), CX
 	LEAQ             -1(DX), DX
 	JMP              L14
 

@@ -348,15 +348,15 @@ func affineStrip(c *float32, cStride, rows, depth int, a *float32, aRow, aDepth 
 func affineStripNEON(c *float32, cStride, rows, depth int, a *float32, aRow, aDepth int, b *float32, bStride int, bias *float32, biasStride int, floor float32)
 
 // gatedStrip sets c = a b where gate is positive, else 0.
-func gatedStrip(c *float32, cStride, rows, depth int, a *float32, aRow, aDepth int, b *float32, bStride int, gate *float32) {
+func gatedStrip(c *float32, cStride, rows, depth int, a *float32, aRow, aDepth int, b *float32, bStride int, gate *float32, gateStride int) {
 	switch active {
 	case pathNEON:
-		gatedStripNEON(c, cStride, rows, depth, a, aRow, aDepth, b, bStride, gate)
+		gatedStripNEON(c, cStride, rows, depth, a, aRow, aDepth, b, bStride, gate, gateStride)
 	}
 }
 
 //go:noescape
-func gatedStripNEON(c *float32, cStride, rows, depth int, a *float32, aRow, aDepth int, b *float32, bStride int, gate *float32)
+func gatedStripNEON(c *float32, cStride, rows, depth int, a *float32, aRow, aDepth int, b *float32, bStride int, gate *float32, gateStride int)
 
 // narrowStrip sets c = max(0, aStep bStep aᵀb + bias), over an even depth.
 func narrowStrip(c *float32, cStride, rows, depth int, a *int32, aDepth int, b *int32, bStride int, aStep, bStep, bias *float32) {

@@ -2592,7 +2592,7 @@ L12:
 L10:
 	RET
 
-TEXT ·gatedStripNEON(SB), NOSPLIT, $0-80
+TEXT ·gatedStripNEON(SB), NOSPLIT, $0-88
 	MOVD c+0(FP), R0
 	MOVD a+32(FP), R1
 	MOVD gate+72(FP), R2
@@ -2685,6 +2685,7 @@ L3:
 	BGT L3
 	VMOVI $0, V24.B16
 	MOVD cStride+8(FP), R4
+	MOVD gateStride+80(FP), R5
 	FMOVQ 0(R2), F25
 	WORD $0x6eb98719 // sub v25, v24, v25
 	WORD $0x4ea0ab39 // cmlt v25, v25
@@ -2706,7 +2707,7 @@ L3:
 	WORD $0x4e201c60 // and v0, v3, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	FMOVQ 0(R2), F0
 	WORD $0x6ea08700 // sub v0, v24, v0
 	WORD $0x4ea0a800 // cmlt v0, v0
@@ -2728,7 +2729,7 @@ L3:
 	WORD $0x4e201ce0 // and v0, v7, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	FMOVQ 0(R2), F0
 	WORD $0x6ea08700 // sub v0, v24, v0
 	WORD $0x4ea0a800 // cmlt v0, v0
@@ -2750,7 +2751,7 @@ L3:
 	WORD $0x4e201d60 // and v0, v11, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	FMOVQ 0(R2), F0
 	WORD $0x6ea08700 // sub v0, v24, v0
 	WORD $0x4ea0a800 // cmlt v0, v0
@@ -2772,7 +2773,7 @@ L3:
 	WORD $0x4e201de0 // and v0, v15, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	FMOVQ 0(R2), F0
 	WORD $0x6ea08700 // sub v0, v24, v0
 	WORD $0x4ea0a800 // cmlt v0, v0
@@ -2794,7 +2795,7 @@ L3:
 	WORD $0x4e201e60 // and v0, v19, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	FMOVQ 0(R2), F0
 	WORD $0x6ea08700 // sub v0, v24, v0
 	WORD $0x4ea0a800 // cmlt v0, v0
@@ -2816,7 +2817,7 @@ L3:
 	WORD $0x4e201ee0 // and v0, v23, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	ADD $-6, R3, R3
 	B L2
 
@@ -2887,6 +2888,7 @@ L6:
 	BGT L6
 	VMOVI $0, V16.B16
 	MOVD cStride+8(FP), R4
+	MOVD gateStride+80(FP), R5
 	FMOVQ 0(R2), F17
 	WORD $0x6eb18611 // sub v17, v16, v17
 	WORD $0x4ea0aa31 // cmlt v17, v17
@@ -2908,7 +2910,7 @@ L6:
 	WORD $0x4e201c60 // and v0, v3, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	FMOVQ 0(R2), F0
 	WORD $0x6ea08600 // sub v0, v16, v0
 	WORD $0x4ea0a800 // cmlt v0, v0
@@ -2930,7 +2932,7 @@ L6:
 	WORD $0x4e201ce0 // and v0, v7, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	FMOVQ 0(R2), F0
 	WORD $0x6ea08600 // sub v0, v16, v0
 	WORD $0x4ea0a800 // cmlt v0, v0
@@ -2952,7 +2954,7 @@ L6:
 	WORD $0x4e201d60 // and v0, v11, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	FMOVQ 0(R2), F0
 	WORD $0x6ea08600 // sub v0, v16, v0
 	WORD $0x4ea0a800 // cmlt v0, v0
@@ -2974,7 +2976,7 @@ L6:
 	WORD $0x4e201de0 // and v0, v15, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	ADD $-4, R3, R3
 	B L5
 
@@ -3022,6 +3024,7 @@ L9:
 	BGT L9
 	VMOVI $0, V8.B16
 	MOVD cStride+8(FP), R4
+	MOVD gateStride+80(FP), R5
 	FMOVQ 0(R2), F9
 	WORD $0x6ea98509 // sub v9, v8, v9
 	WORD $0x4ea0a929 // cmlt v9, v9
@@ -3043,7 +3046,7 @@ L9:
 	WORD $0x4e201c60 // and v0, v3, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	FMOVQ 0(R2), F0
 	WORD $0x6ea08500 // sub v0, v8, v0
 	WORD $0x4ea0a800 // cmlt v0, v0
@@ -3065,7 +3068,7 @@ L9:
 	WORD $0x4e201ce0 // and v0, v7, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	ADD $-2, R3, R3
 	B L8
 
@@ -3102,6 +3105,7 @@ L12:
 	BGT L12
 	VMOVI $0, V4.B16
 	MOVD cStride+8(FP), R4
+	MOVD gateStride+80(FP), R5
 	FMOVQ 0(R2), F5
 	WORD $0x6ea58485 // sub v5, v4, v5
 	WORD $0x4ea0a8a5 // cmlt v5, v5
@@ -3123,7 +3127,7 @@ L12:
 	WORD $0x4e201c60 // and v0, v3, v0
 	FMOVQ F0, 48(R0)
 	ADD R4<<0, R0, R0
-	ADD R4<<0, R2, R2
+	ADD R5<<0, R2, R2
 	ADD $-1, R3, R3
 	B L11
 

@@ -147,7 +147,7 @@ func affineStrip(c *float32, cStride, rows, depth int, a *float32, aRow, aDepth 
 }
 
 // gatedStrip sets c = a b where gate is positive, else 0.
-func gatedStrip(c *float32, cStride, rows, depth int, a *float32, aRow, aDepth int, b *float32, bStride int, gate *float32) {
+func gatedStrip(c *float32, cStride, rows, depth int, a *float32, aRow, aDepth int, b *float32, bStride int, gate *float32, gateStride int) {
 }
 
 // narrowStrip sets c = max(0, aStep bStep aᵀb + bias), over an even depth.

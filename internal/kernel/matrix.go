@@ -81,14 +81,13 @@ func Layer(c, a, b Matrix, bias []float32, rectify bool) {
 }
 
 // Backward sets c = aᵀ b where gate is positive and 0 where it is 0: the
-// gradient through a rectifier whose output was gate. gate has c's stride, and
-// is wide open if it is empty.
+// gradient through a rectifier whose output was gate. An empty gate is wide open.
 func Backward(c, a, b, gate Matrix) {
 	a.require(a.Rows, c.Rows)
 	b.require(a.Rows, RoundUp(c.Cols))
 	c.require(c.Rows, RoundUp(c.Cols))
 	if gate.Data != nil {
-		_ = gate.Data[(c.Rows-1)*c.Stride+RoundUp(c.Cols)-1]
+		gate.require(c.Rows, RoundUp(c.Cols))
 	}
 	var zero float32
 	for j := 0; j < c.Cols; j += Strip {
@@ -96,7 +95,7 @@ func Backward(c, a, b, gate Matrix) {
 		case active == pathPortable:
 			for i := range c.Rows {
 				for n, sum := range combineRows(a.Data[i:], a.Stride, a.Rows, b.Data[j:], b.Stride) {
-					if gate.Data != nil && gate.Data[i*c.Stride+j+n] == 0 {
+					if gate.Data != nil && gate.Data[i*gate.Stride+j+n] == 0 {
 						sum = 0
 					}
 					c.Data[i*c.Stride+j+n] = sum
@@ -105,7 +104,7 @@ func Backward(c, a, b, gate Matrix) {
 		case gate.Data == nil:
 			affineStrip(&c.Data[j], 4*c.Stride, c.Rows, a.Rows, &a.Data[0], 4, 4*a.Stride, &b.Data[j], 4*b.Stride, &zero, 0, float32(math.Inf(-1)))
 		default:
-			gatedStrip(&c.Data[j], 4*c.Stride, c.Rows, a.Rows, &a.Data[0], 4, 4*a.Stride, &b.Data[j], 4*b.Stride, &gate.Data[j])
+			gatedStrip(&c.Data[j], 4*c.Stride, c.Rows, a.Rows, &a.Data[0], 4, 4*a.Stride, &b.Data[j], 4*b.Stride, &gate.Data[j], 4*gate.Stride)
 		}
 	}
 }

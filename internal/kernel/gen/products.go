@@ -10,7 +10,7 @@ const (
 
 var products = []kernel{
 	{"affineStrip", operands + "bias *float32, biasStride int, floor float32)", "sets c = max(floor, a b + bias).", single, affineStrip},
-	{"gatedStrip", operands + "gate *float32)", "sets c = a b where gate is positive, else 0.", single, gatedStrip},
+	{"gatedStrip", operands + "gate *float32, gateStride int)", "sets c = a b where gate is positive, else 0.", single, gatedStrip},
 	{"narrowStrip", "(c *float32, cStride, rows, depth int, a *int32, aDepth int, b *int32, bStride int, aStep, bStep, bias *float32)",
 		"sets c = max(0, aStep bStep aᵀb + bias), over an even depth.", single, narrowStrip},
 	{"quantiseActivations", quantised, "is Narrow.SetActivations.", single, func(p *program) { quantise(p, false) }},
@@ -99,14 +99,14 @@ func gatedStrip(p *program) {
 	c, a, gate := p.general("c"), p.general("a"), p.general("gate")
 	p.eachTile(func(t tile) {
 		p.multiply(t, a)
-		zero, cStride := p.of(opZero), p.general("cStride")
+		zero, cStride, gateStride := p.of(opZero), p.general("cStride"), p.general("gateStride")
 		for _, row := range t {
 			for j, sum := range row {
 				open := p.of(opSignMask, p.of(opIntSub, zero, p.load(at(gate, j*p.width))))
 				p.store(at(c, j*p.width), p.of(opAnd, sum, open))
 			}
 			p.stride(c, cStride, 1)
-			p.stride(gate, cStride, 1)
+			p.stride(gate, gateStride, 1)
 		}
 	})
 }

@@ -1,0 +1,150 @@
+package nn
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/caliber/caliber/internal/rng"
+)
+
+func randomBatch(features, samples int, key rng.Key) Matrix {
+	m, r := NewMatrix(features, samples), key.Rand()
+	for i := range features {
+		for j := range samples {
+			m.Row(i)[j] = float32(r.NormFloat64())
+		}
+	}
+	return m
+}
+
+// loss is half the sum of squared outputs, by the definition and in float64.
+func loss(n *Net, input Matrix) (sum float64) {
+	for j := range input.Cols {
+		var x []float64
+		for i := range input.Rows {
+			x = append(x, float64(input.Row(i)[j]))
+		}
+		for depth, l := range n.layers {
+			y := make([]float64, len(l.bias))
+			for i := range y {
+				y[i] = float64(l.bias[i])
+				for k, w := range l.weight.Row(i) {
+					y[i] += float64(w) * x[k]
+				}
+				if depth < len(n.layers)-1 {
+					y[i] = max(y[i], 0)
+				}
+			}
+			x = y
+		}
+		for _, y := range x {
+			sum += y * y / 2
+		}
+	}
+	return sum
+}
+
+// descend takes a step on loss, in shards of that width.
+func descend(a *Adam, input Matrix, width int) (last *Pass) {
+	for first := 0; first < input.Cols; first += width {
+		last = a.Shard(input.SliceCols(first, min(first+width, input.Cols)), first)
+		last.Forward()
+		for i := range last.Output.Rows {
+			copy(last.OutputGradient.Row(i), last.Output.Row(i))
+		}
+		last.Backward()
+	}
+	group := Group{a}
+	for piece := range group.Advance() {
+		group.Apply(0, piece)
+	}
+	return last
+}
+
+func TestGradientsMatchFiniteDifferences(t *testing.T) {
+	n, input := New(5, []int{50, 7}, 3, 0, 1), randomBatch(5, 21, 2)
+	a := NewAdam(n, 21, 0)
+	pass, byInput := descend(a, input, 32), NewMatrix(3, 21)
+	pass.InputGradient(byInput, 2)
+	compare := func(what string, parameters, gradients []float32) {
+		for i, p := range parameters {
+			parameters[i] = p + 1e-6
+			above, high := loss(n, input), parameters[i]
+			parameters[i] = p - 1e-6
+			want := (above - loss(n, input)) / float64(high-parameters[i])
+			parameters[i] = p
+			if math.Abs(float64(gradients[i])-want) > 1e-5 {
+				t.Fatalf("%s %d: gradient %v, finite difference %v", what, i, gradients[i], want)
+			}
+		}
+	}
+	for depth, l := range n.layers {
+		compare("bias", l.bias, a.gradient.layers[depth].bias)
+		for i := range l.bias {
+			compare("weight", l.weight.Row(i), a.gradient.layers[depth].weight.Row(i))
+		}
+	}
+	for i := range 3 {
+		compare("input", input.Row(2+i), byInput.Row(i))
+	}
+}
+
+func TestTheFirstStepIsTheRateAndTheTargetFollows(t *testing.T) {
+	n := New(3, []int{8}, 2, 0, 1)
+	before, a := n.Clone(), NewAdam(n, 16, 0.01)
+	a.Target, a.Follow = n.Clone(), 0.25
+	descend(a, randomBatch(3, 16, 2), 16)
+	for i, g := range a.gradient.Parameters {
+		want := -0.01 * float64(g) / (math.Abs(float64(g)) + 1e-8)
+		moved, followed := n.Parameters[i]-before.Parameters[i], a.Target.Parameters[i]-before.Parameters[i]
+		if math.Abs(float64(moved)-want) > 1e-6 || math.Abs(float64(followed)-want/4) > 1e-6 {
+			t.Fatalf("parameter %d moved %v and its target %v, want %v and a quarter of it", i, moved, followed, want)
+		}
+	}
+}
+
+func TestTrainingDescendsAlikeInAnyShards(t *testing.T) {
+	input := randomBatch(4, 100, 2)
+	var first []float32
+	for _, width := range []int{16, 48, 112} {
+		n := New(4, []int{30, 30}, 2, 0, 1)
+		start, a := loss(n, input), NewAdam(n, 100, 3e-3)
+		for range 50 {
+			descend(a, input, width)
+		}
+		if first == nil {
+			first = n.Parameters
+		}
+		if end := loss(n, input); end > start/20 || !slices.Equal(first, n.Parameters) {
+			t.Errorf("shards of %d: loss from %v to %v; same weights: %v", width, start, end, slices.Equal(first, n.Parameters))
+		}
+	}
+}
+
+func TestANarrowPassIsClose(t *testing.T) {
+	n, input := New(12, []int{200, 100, 50}, 4, 0, 1), randomBatch(12, 32, 2)
+	exact, narrow := n.NewPass(input), n.NewNarrowPass(input)
+	n.Round()
+	exact.Forward()
+	narrow.Forward()
+	var signal, noise float32
+	for i, y := range exact.Output.Data {
+		signal += y * y
+		noise += (narrow.Output.Data[i] - y) * (narrow.Output.Data[i] - y)
+	}
+	if !(noise < 0.02*0.02*signal) {
+		t.Errorf("relative error %v", math.Sqrt(float64(noise/signal)))
+	}
+}
+
+func TestScalerHandlesConstantAndOffsetColumns(t *testing.T) {
+	s := NewScaler(2)
+	for i := range 1000 {
+		s.Add([]float64{0.1, 1e6 + float64(i%2)})
+	}
+	constant, offset := (0.2-s.Mean[0])/s.Unit(0), (1e6-s.Mean[1])/s.Unit(1)
+	if math.Abs(constant-0.1) > 1e-12 || math.Abs(offset+1) > 1e-6 {
+		t.Errorf("standard units %v, %v; want 0.1, -1", constant, offset)
+	}
+}
