@@ -1,0 +1,60 @@
+"""Solve one of Caliber's problems with SciPy or POT, and compare the answers."""
+
+import json
+import sys
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Problem = Mapping[str, NDArray[Any]]
+
+
+def first_exit(problem: Problem) -> dict[str, float]:
+    """Time only the factorisation and solve, with the options that suit a symmetric matrix."""
+    from scipy import sparse
+    from scipy.sparse.linalg import splu
+
+    walk = sparse.csr_array((problem["weight"], problem["to"], problem["start"]))
+    ours = problem["answer"]
+    inner = np.flatnonzero(np.isfinite(ours))[1:]
+    rows = walk[inner]
+    matrix = (np.exp(problem["cost"][0]) * sparse.eye_array(len(inner)) - rows[:, inner]).tocsc()
+    into_exit = rows[:, [0]].toarray().ravel()
+
+    before = time.perf_counter()
+    factors = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    cost_to_go = -np.log(factors.solve(into_exit))
+    seconds = time.perf_counter() - before
+    return {
+        "seconds": seconds,
+        "largest": cost_to_go.max(),
+        "difference": np.abs(cost_to_go - ours[inner]).max(),
+    }
+
+
+def transport(problem: Problem, method: str) -> dict[str, float]:
+    """Time only the iteration, given the matrix of costs."""
+    import ot
+
+    noise, tolerance = problem["settings"]
+    cost = ot.dist(problem["x"], problem["y"]) / 2
+    a, b = map(ot.unif, cost.shape)
+
+    before = time.perf_counter()
+    coupling, log = ot.sinkhorn(a, b, cost, noise, method, 100_000, tolerance, log=True)
+    seconds = time.perf_counter() - before
+    ours = np.exp(problem["f"][:, None] + problem["g"] - cost / noise)
+    return {
+        "seconds": seconds,
+        "iterations": log["niter"],
+        "difference": np.abs(coupling - ours).sum(),
+    }
+
+
+if __name__ == "__main__":
+    name, path = sys.argv[1:]
+    with np.load(path) as arrays:
+        print(json.dumps(first_exit(arrays) if name == "exit" else transport(arrays, name)))
