@@ -2,7 +2,6 @@ package mppi
 
 import (
 	"math"
-	"runtime"
 	"slices"
 
 	"github.com/caliber/caliber/internal/entropy"
@@ -80,11 +79,7 @@ func (p *Planner) allocate(model Model) {
 		p.blocks = append(p.blocks, b)
 	}
 
-	threads := s.Threads
-	if threads <= 0 {
-		threads = runtime.GOMAXPROCS(0)
-	}
-	p.team = parallel.NewTeam(min(threads, blocks))
+	p.team = parallel.NewTeam(s.Threads)
 	for range p.team.Size() {
 		w := &worker{roll: model.Roller(size), knots: make([]float64, s.Knots*len(p.axes)*size)}
 		if !s.Inspect {

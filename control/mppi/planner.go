@@ -97,6 +97,11 @@ func New(model Model, states int, low, high []float64, s Settings) (*Planner, er
 // With a Delay, that many steps of actions in flight come first, oldest first.
 func (p *Planner) Plan() []float64 { return p.plan }
 
+// Lend runs pieces of other work on the planner's threads and waits for them, as
+// for training a model between plans. Those threads are still awake, and others
+// would have to wait for them to sleep.
+func (p *Planner) Lend(pieces int, work func(thread, piece int)) { p.team.For(pieces, work) }
+
 // Reset sets the plan to zero, or to the bound nearest to zero.
 func (p *Planner) Reset() {
 	for i := range p.plan {

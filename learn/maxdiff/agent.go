@@ -1,0 +1,279 @@
+// Package maxdiff is maximum diffusion reinforcement learning: MPPI on a model
+// learned from scratch, with the entropy of each rollout's path added to its
+// worth (Berrueta, Robot Thermodynamics, Eq. 2.92). At alpha = 0 it is NN-MPPI.
+package maxdiff
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/caliber/caliber/control/mppi"
+	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/kernel"
+	"github.com/caliber/caliber/internal/nn"
+	"github.com/caliber/caliber/internal/rng"
+	"github.com/caliber/caliber/learn"
+)
+
+// An Agent is a learn.Agent. It uses all cores, and its results do not depend
+// on their number.
+type Agent struct {
+	s       Settings
+	spec    env.Spec
+	world   *world
+	critic  critic
+	planner *mppi.Planner
+
+	shards      []*shard
+	optimisers  nn.Group
+	train, step func(worker, piece int)
+	updateKey   rng.Key
+
+	episode  uint64 // its seed
+	training bool
+	age      int       // steps of the episode so far
+	hold     int       // 0 while it is being measured
+	probe    probe     // for that measurement
+	action   []float64 // the one being held, in [-1, 1]
+	left     int       // steps for which it still is
+	decision []float64 // its row of the replay, so far
+	held     int       // steps in that row
+
+	decisions, updates, due   int
+	costSpread, entropySpread float64 // over the samples of a plan, averaged
+}
+
+// shardSize is the number of samples in a shard of a training batch.
+const shardSize = 4 * kernel.Strip
+
+// New returns an agent that knows nothing yet. The seed determines its initial
+// networks and its training batches.
+func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
+	if err := s.check(spec); err != nil {
+		return nil, err
+	}
+	key, l := rng.Seed(seed), newLayout(spec.Observations, len(spec.Low))
+	a := &Agent{
+		s: s, spec: spec, hold: s.Hold, probe: newProbe(l.states), updateKey: key.For("batch"),
+		action: make([]float64, l.actions), decision: make([]float64, l.width),
+	}
+	a.world = newWorld(newMemory(l, &a.s), spec.Facts, &a.s, key.For("model"))
+	if s.Critic == "short" {
+		a.critic = newShortValue(a.world, key.For("value"))
+	} else {
+		a.critic = newGuide(a.world, key)
+	}
+	if s.Alpha == 0 {
+		s.Coordinates, s.Weights = nil, nil
+	} else if len(s.Weights) == 0 {
+		s.Weights = make([]float64, len(s.Coordinates))
+	}
+	bounds := func(x float64) []float64 { return slices.Repeat([]float64{x}, l.actions) }
+	var err error
+	if a.planner, err = mppi.New(a.critic, l.states, bounds(-a.critic.reach()), bounds(a.critic.reach()), s.Settings); err != nil {
+		return nil, err
+	}
+
+	for first := 0; first < s.Batch; first += shardSize {
+		shard := a.world.newShard(first, min(shardSize, s.Batch-first))
+		shard.critique = a.critic.trainer(shard)
+		a.shards = append(a.shards, shard)
+	}
+	a.optimisers = append(a.critic.optimisers(), a.world.adam)
+	a.train, a.step = a.trainShard, a.optimisers.Apply
+	return a, nil
+}
+
+// Begin implements learn.Agent.
+func (a *Agent) Begin(seed uint64, training bool) {
+	a.episode, a.training, a.age, a.left, a.held = seed, training, 0, 0, 0
+	a.planner.Reset()
+	if training {
+		a.world.interrupt()
+	}
+}
+
+// Act implements learn.Agent.
+func (a *Agent) Act(action, observation []float64) error {
+	if a.left == 0 {
+		if err := a.decide(a.action, observation); err != nil {
+			return err
+		}
+		a.left = max(a.hold, 1)
+	}
+	a.left--
+	a.age++
+	for i, u := range a.action {
+		low, high := a.spec.Low[i], a.spec.High[i]
+		action[i] = min(max((low+high)/2+u*(high-low)/2, low), high)
+	}
+	return nil
+}
+
+// decide plans from a state and writes the action, in [-1, 1].
+func (a *Agent) decide(action, state []float64) error {
+	key := rng.Seed(a.episode).At(a.age)
+	if a.hold == 0 {
+		for i := range action {
+			action[i] = 2*key.At(i).Uniform() - 1
+		}
+		return nil
+	}
+	a.world.refresh()
+	a.world.net.Round()
+	a.critic.round()
+	a.tune()
+	if err := a.planner.Act(context.Background(), action, state, int(key)); err != nil {
+		return err
+	}
+	if a.training && a.s.AlphaUnit == "spread" {
+		stats, share := a.planner.Stats(), max(0.02, 1/float64(a.decisions+1))
+		a.costSpread += share * (stats.CostSD - a.costSpread)
+		a.entropySpread += share * (stats.EntropySD - a.entropySpread)
+	}
+	a.critic.steer(action, state)
+	explore := a.s.x("explore", 0)
+	for i, u := range action {
+		if a.training && explore > 0 {
+			u += explore * 1.732 * (2*key.At(i).Uniform() - 1)
+		}
+		action[i] = min(max(u, -1), 1)
+	}
+	return nil
+}
+
+// tune sets the weight of the entropy, and measures its coordinates in their
+// typical change unless the settings give their scales.
+func (a *Agent) tune() {
+	p := a.planner
+	p.Alpha = a.s.Alpha
+	if a.training && a.decisions < a.s.Early {
+		p.Alpha *= a.s.EarlyAlpha
+	}
+	if a.s.AlphaUnit == "spread" && a.entropySpread > 0 {
+		p.Alpha *= a.costSpread / a.entropySpread
+	}
+	if len(a.s.Weights) == 0 {
+		for i := range p.Weights {
+			p.Weights[i] = a.world.units[a.world.change+a.s.Coordinates[i]][0]
+		}
+	}
+}
+
+// Observe implements learn.Agent.
+func (a *Agent) Observe(t learn.Transition) error {
+	if a.hold == 0 {
+		if a.probe.add(t.Observation, a.age-1); a.probe.steps == probeSteps {
+			a.hold = a.probe.hold()
+		}
+		return nil
+	}
+	a.accumulate(t)
+	w, row := a.world, a.decision
+	if a.held < a.hold && !t.Terminated {
+		return nil // an episode that is cut here leaves no row for this decision
+	}
+	for i := w.action; i < w.nextAction; i++ {
+		row[i] /= float64(a.held)
+		row[i+w.actions] = row[i] // until the next action is known
+	}
+	switch {
+	case t.Terminated:
+		row[w.ending] = terminated
+	case t.Truncated:
+		row[w.ending] = cut
+		if a.s.Critic == "short" {
+			if err := a.decide(row[w.nextAction:w.ending], t.Next); err != nil {
+				return err
+			}
+		}
+	}
+	w.add(row)
+	a.held = 0
+	a.decisions++
+	if w.replay.Len() > min(a.s.Batch, int(a.s.x("start", 1e9))) {
+		a.due += a.s.Updates
+	}
+	return nil
+}
+
+// accumulate adds one step to the decision's row.
+func (a *Agent) accumulate(t learn.Transition) {
+	w, row := a.world, a.decision
+	if a.held == 0 {
+		clear(row)
+		copy(row, t.Observation)
+	}
+	a.held++
+	row[w.reward] += t.Reward
+	for c, x := range t.Observation {
+		change := t.Next[c] - x
+		if slices.Contains(w.angles, c) {
+			change = math.Remainder(change, 2*math.Pi)
+		}
+		row[w.change+c] += change
+	}
+	for i, u := range t.Action {
+		if low, high := a.spec.Low[i], a.spec.High[i]; high > low {
+			row[w.action+i] += (2*u - low - high) / (high - low)
+		}
+	}
+}
+
+// Update implements learn.Agent.
+func (a *Agent) Update() bool {
+	if a.due == 0 {
+		return false
+	}
+	a.due--
+	a.updates++
+	a.world.refresh()
+	a.planner.Lend(len(a.shards), a.train)
+	a.planner.Lend(a.optimisers.Advance(), a.step)
+	a.world.fitSpread(a.shards, a.critic.outputs(), a.updates)
+	a.critic.conclude()
+	return true
+}
+
+func (a *Agent) trainShard(_, index int) {
+	s := a.shards[index]
+	s.draw(a.updateKey.At(a.updates))
+	s.fit(a.critic.outputs())
+	s.critique()
+}
+
+// Replay implements learn.Agent.
+func (a *Agent) Replay() *learn.Replay { return a.world.replay }
+
+// State implements learn.Agent.
+func (a *Agent) State() learn.State {
+	state := learn.State{
+		"episode": &a.episode, "training": &a.training, "age": &a.age, "plan": a.planner.Plan(),
+		"hold": &a.hold, "probe.trace": a.probe.trace, "probe.age": a.probe.age, "probe.steps": &a.probe.steps,
+		"action": a.action, "left": &a.left, "decision": a.decision, "held": &a.held,
+		"decisions": &a.decisions, "updates": &a.updates, "due": &a.due,
+		"cost_spread": &a.costSpread, "entropy_spread": &a.entropySpread,
+	}
+	a.world.save(state)
+	a.critic.save(state)
+	return state
+}
+
+// Measures implements learn.Measurer.
+func (a *Agent) Measures() []learn.Measure {
+	stats, logSD := a.planner.Stats(), 0.0
+	for _, x := range a.world.logSD[:a.world.states] {
+		logSD += float64(x) / float64(a.world.states)
+	}
+	return []learn.Measure{
+		{Name: "hold", Value: float64(a.hold)},
+		{Name: "alpha", Value: a.planner.Alpha},
+		{Name: "lambda", Value: stats.Lambda},
+		{Name: "ess", Value: stats.ESS},
+		{Name: "clipped", Value: stats.Clipped},
+		{Name: "non_finite", Value: float64(stats.NonFinite)},
+		{Name: "entropy", Value: stats.Entropy},
+		{Name: "model_error", Value: math.Exp(logSD)},
+	}
+}

@@ -1,0 +1,85 @@
+package maxdiff
+
+import (
+	"github.com/caliber/caliber/internal/nn"
+	"github.com/caliber/caliber/learn"
+)
+
+// A layout says where each part of a decision lies in a row of the replay. The
+// state comes first. Actions are scaled to [-1, 1].
+type layout struct {
+	states, actions int
+	change          int // of the state, kept apart so that a distant position loses no digits of it
+	reward          int // summed over the steps held
+	action          int
+	nextAction      int
+	ending          int
+	width           int
+}
+
+// The values in a row's ending column.
+const (
+	continued  = iota // the next row follows on
+	cut               // the future counts, but was not seen
+	terminated        // nothing follows
+)
+
+func newLayout(states, actions int) layout {
+	l := layout{states: states, actions: actions, change: states, reward: 2 * states}
+	l.action = l.reward + 1
+	l.nextAction = l.action + actions
+	l.ending = l.nextAction + actions
+	l.width = l.ending + 1
+	return l
+}
+
+// A memory is the replay with the statistics of its states, changes and rewards.
+type memory struct {
+	layout
+	replay    *learn.Replay
+	scaler    *nn.Scaler // indexed like a row
+	normalise bool       // if not, the scaler is told nothing
+	canEnd    bool       // whether any decision has terminated
+}
+
+func newMemory(l layout, s *Settings) *memory {
+	return &memory{layout: l, replay: learn.NewReplay(l.width, s.Replay), scaler: nn.NewScaler(l.action), normalise: s.Normalise}
+}
+
+// open returns the newest row if its episode is still going on, or else nil.
+func (m *memory) open() []float32 {
+	if n := m.replay.Len(); n > 0 && m.replay.Row(n - 1)[m.ending] == continued {
+		return m.replay.Row(n - 1)
+	}
+	return nil
+}
+
+// add stores a decision, and its action as the one that follows the last.
+func (m *memory) add(decision []float64) {
+	if last := m.open(); last != nil {
+		for a := range m.actions {
+			last[m.nextAction+a] = float32(decision[m.action+a])
+		}
+	}
+	row := m.replay.Add()
+	for i, x := range decision {
+		row[i] = float32(x)
+	}
+	if m.normalise {
+		m.scaler.Add(decision)
+	}
+	m.canEnd = m.canEnd || decision[m.ending] == terminated
+}
+
+// interrupt marks that the next row will not follow on from the newest.
+func (m *memory) interrupt() {
+	if last := m.open(); last != nil {
+		last[m.ending] = cut
+	}
+}
+
+// standard is the map x -> scale x + shift that puts column i in standard units.
+func (m *memory) standard(i int) (scale, shift float64) {
+	scale = 1 / m.scaler.Unit(i)
+	return scale, -scale * m.scaler.Mean[i]
+}

@@ -1,0 +1,106 @@
+package maxdiff
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/caliber/caliber/control/mppi"
+	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/nn"
+	"github.com/caliber/caliber/internal/settings"
+)
+
+// Settings configure an Agent. Start from Defaults or Thesis. A decision is one
+// action, held for Hold steps; the horizon, the discount and the updates count
+// decisions.
+type Settings struct {
+	mppi.Settings `yaml:",inline"`
+	AlphaUnit     string  `yaml:"alpha_unit"  help:"reward takes alpha as it is; spread takes it as the entropy's spread over the samples, relative to the cost's" oneof:"reward spread"`
+	EarlyAlpha    float64 `yaml:"early_alpha" help:"factor on alpha at the start of training" min:"0"`
+	Early         int     `yaml:"early"       help:"decisions for which that factor holds" min:"0"`
+	Hold          int     `yaml:"hold"        help:"steps for which an action is held; 0 measures it in the first steps" min:"0" max:"1000"`
+	Narrow        bool    `yaml:"narrow"      help:"roll out in 8-bit arithmetic; training is always float32"`
+
+	Hidden    []int   `yaml:"hidden"    help:"widths of the model's hidden layers" min:"1" max:"16384"`
+	Normalise bool    `yaml:"normalise" help:"give the networks standard units and use the task's angles and ignored coordinates"`
+	Batch     int     `yaml:"batch"     help:"decisions per update" min:"1" max:"65536"`
+	Updates   int     `yaml:"updates"   help:"updates per decision" min:"0" max:"1e4"`
+	Rate      float64 `yaml:"rate"      help:"Adam's learning rate" above:"0" max:"1"`
+	Decay     float64 `yaml:"decay"     help:"L2 decay of the networks' parameters" min:"0" max:"1"`
+	Replay    int     `yaml:"replay"    help:"decisions remembered" min:"2" max:"1e9"`
+
+	Critic       string  `yaml:"critic"        help:"short sums a short action value along a rollout; policy plans around a learned policy and ends in its value" oneof:"short policy"`
+	CriticHidden []int   `yaml:"critic_hidden" help:"widths of the hidden layers of the value and the policy; empty takes hidden" min:"1" max:"16384"`
+	Discount     float64 `yaml:"discount"      help:"of the value, per decision" min:"0" max:"0.9999"`
+
+	X map[string]float64 `yaml:"-"`
+}
+
+// Defaults returns one rule for every task, which depends only on the task's
+// dimensions and stated facts.
+func Defaults(spec env.Spec) Settings {
+	s := Settings{
+		Settings:  mppi.Defaults(),
+		AlphaUnit: "spread", EarlyAlpha: 10, Early: 300, Narrow: true,
+		Hidden: []int{96, 96}, Normalise: true, Batch: 128, Updates: 2, Rate: 1e-3, Replay: 1e6,
+		Critic: "policy", CriticHidden: []int{64, 64}, Discount: 0.99,
+	}
+	s.Samples, s.Horizon, s.Block = 64, 8, 32
+	s.Noise, s.Correlation, s.Forget, s.ESS = []float64{0.25}, 0.3, 0.2, 0.1
+	s.Alpha, s.Ridge, s.Coordinates = 0.2, 0.1, slices.Clone(spec.Diffuse)
+	if len(s.Coordinates) == 0 {
+		for c := range spec.Observations {
+			s.Coordinates = append(s.Coordinates, c)
+		}
+	}
+	return s
+}
+
+// Thesis returns the settings with which the thesis trains its swimmers.
+func Thesis() Settings {
+	s := Settings{
+		Settings:  mppi.Defaults(),
+		AlphaUnit: "reward", EarlyAlpha: 1, Hold: 1, Narrow: true,
+		Hidden: []int{200, 200}, Batch: 128, Updates: 5, Rate: 3e-4, Decay: 1e-4, Replay: 1e6,
+		Critic: "short", Discount: 0.95,
+	}
+	s.Samples, s.Horizon, s.Block = 500, 40, 32
+	s.Noise, s.Correlation, s.Innovation, s.Windup, s.Incumbent = []float64{0.5}, 0.5, 0.5, 10, false
+	s.Lambda, s.Alpha = 0.1, 100
+	s.Coordinates, s.Weights, s.Ridge = []int{0, 1, 5, 6}, []float64{1, 1, 0.05, 0.05}, 1e-6
+	return s
+}
+
+func (s *Settings) x(name string, v float64) float64 {
+	if x, ok := s.X[name]; ok {
+		return x
+	}
+	return v
+}
+
+func (s *Settings) criticHidden() []int {
+	if len(s.CriticHidden) == 0 {
+		return s.Hidden
+	}
+	return s.CriticHidden
+}
+
+func (s *Settings) check(spec env.Spec) error {
+	inputs := spec.Observations + len(spec.Low)
+	for _, err := range []error{
+		spec.Validate(), settings.Check(s),
+		nn.CheckSize(inputs, s.Hidden, max(s.Batch, s.Block)), nn.CheckSize(inputs, s.criticHidden(), max(s.Batch, s.Block)),
+	} {
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case s.Delay > 0:
+		return errors.New("delay is for known dynamics; to learn a task with a delay, add the actions in flight to its observation")
+	case s.Replay <= s.Batch:
+		return fmt.Errorf("replay is %d; it must be more than the batch, %d", s.Replay, s.Batch)
+	}
+	return nil
+}
