@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import gymnasium as gym
+    import numpy as np
 
 Message = dict[str, Any]
 
@@ -76,7 +77,7 @@ def observation_names(space: gym.Space[Any]) -> Iterator[str]:
             yield from (f"{path}[{i}]" for i in range(size))
         elif isinstance(part, (gym.spaces.Discrete, gym.spaces.MultiDiscrete)):
             counts = part.n if isinstance(part, gym.spaces.Discrete) else part.nvec
-            for i, (start, count) in enumerate(zip(part.start.flat, counts.flat)):
+            for i, (start, count) in enumerate(zip(part.start.flat, counts.flat, strict=True)):
                 yield from (f"{path}[{i}]={start + k}" for k in range(count))
         else:
             raise Refusal(f"{what} is {part}, which is not a fixed number of numbers")
@@ -151,7 +152,9 @@ class Film:
             return {"reason": self.failure}
         gif = io.BytesIO()
         first, *rest = self.frames
-        first.save(gif, "GIF", save_all=True, append_images=rest, duration=self.milliseconds, loop=0)
+        first.save(
+            gif, "GIF", save_all=True, append_images=rest, duration=self.milliseconds, loop=0
+        )
         return {"gif": base64.b64encode(gif.getvalue()).decode()}
 
 
@@ -212,7 +215,7 @@ class Server:
     def step(self, action: list[float]) -> Message:
         """Apply an action."""
         observation, reward, terminated, truncated, info = self.env.step(
-            gym.spaces.unflatten(self.actions, action)
+            gym.spaces.unflatten(self.actions, np.array(action))
         )
         capsized = self.capsizing and self.capsizing.is_final()
         answer = {
@@ -288,8 +291,9 @@ def main() -> None:
 
     server = None
     try:
-        global gym
+        global gym, np
         import gymnasium as gym
+        import numpy as np
 
         opening = json.loads(requests.readline())
         server = Server(sys.argv[1], opening["arguments"], opening["film"])

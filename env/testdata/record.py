@@ -1,6 +1,6 @@
 """Record what Gymnasium and MuJoCo do, for the tests of the built-in tasks.
 
-    python env/testdata/record.py > env/testdata/gymnasium.json
+python env/testdata/record.py > env/testdata/gymnasium.json
 """
 
 import json
