@@ -1,0 +1,105 @@
+package run
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// The files of a run folder.
+const (
+	configFile     = "config.yaml"
+	episodesFile   = "episodes.csv"
+	checkpointFile = "checkpoint.npz"
+	eventsFile     = "events.out.tfevents.caliber"
+	lockFile       = ".lock"
+)
+
+// Format numbers the layout of the run folders that this version reads and writes.
+const Format = 1
+
+func checkFormat(path string, format int) error {
+	switch {
+	case format > Format:
+		return fmt.Errorf("%s has format %d, and this Caliber reads format %d; use a newer Caliber", path, format, Format)
+	case format < Format:
+		return fmt.Errorf("%s is not from a training run of format %d", path, Format)
+	}
+	return nil
+}
+
+// Is reports whether dir looks like the folder of a training run.
+func Is(dir string) bool {
+	_, noEpisodes := os.Stat(filepath.Join(dir, episodesFile))
+	_, noCheckpoint := os.Stat(filepath.Join(dir, checkpointFile))
+	return noEpisodes == nil || noCheckpoint == nil
+}
+
+// A folder is a run folder that only this process may write. No link in it
+// leads a write outside it.
+type folder struct {
+	*os.Root
+	lock *flock.Flock
+}
+
+func lockFolder(dir string) (*folder, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	f := &folder{root, flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_RDWR))}
+	if err := f.acquire(); err != nil {
+		root.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *folder) acquire() error {
+	file, err := f.OpenFile(lockFile, os.O_CREATE|os.O_RDWR, 0o666)
+	if err != nil {
+		return fmt.Errorf("cannot write in %s: %w", f.Name(), err)
+	}
+	file.Close()
+	locked, err := f.lock.TryLock()
+	if err == nil && !locked {
+		return fmt.Errorf("another process is training in %s", f.Name())
+	}
+	return err
+}
+
+func (f *folder) Close() error { return cmp.Or(f.lock.Unlock(), f.Root.Close()) }
+
+// replace writes a file so that, whatever happens, it has either all of its old
+// content or all of the new.
+func (f *folder) replace(name string, write func(io.Writer) error) error {
+	temporary := name + ".partial"
+	err := f.create(temporary, write)
+	if err == nil {
+		err = f.Rename(temporary, name)
+	}
+	if err != nil {
+		_ = f.Remove(temporary) // to free a full disk; the next write removes it too
+		return fmt.Errorf("writing %s: %w", filepath.Join(f.Name(), name), err)
+	}
+	return nil
+}
+
+func (f *folder) create(name string, write func(io.Writer) error) error {
+	if err := f.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	file, err := f.Create(name)
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(file, 1<<16)
+	return cmp.Or(write(w), w.Flush(), file.Sync(), file.Close())
+}

@@ -1,0 +1,89 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/learn"
+)
+
+// A session is an agent in a task.
+type session struct {
+	task  env.Env
+	agent learn.Agent
+	loop  *learn.Loop
+	film  film
+}
+
+// start makes the agent and the loop, once the task is open.
+func (s *session) start(c Config, how learn.Settings) error {
+	spec, err := c.Spec.within(s.task, c.TaskName)
+	if err != nil {
+		return err
+	}
+	if s.agent, err = c.newAgent(); err != nil {
+		return request(err)
+	}
+	how.Seed, how.Spec, s.film = c.Seed, &spec, newFilm(s.task)
+	s.loop, err = learn.NewLoop(s.task, s.agent, how)
+	return err
+}
+
+func (s *session) step(ctx context.Context) (*learn.Episode, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	episode, err := s.loop.Step()
+	if err != nil {
+		s.film.unfinished = nil
+		if errors.As(err, new(*learn.TaskError)) { // perhaps because it was interrupted
+			err = cmp.Or(ctx.Err(), err)
+		}
+		return nil, err
+	}
+	s.film.record(episode != nil)
+	return episode, nil
+}
+
+// interruptOn ends an outside task that is still in a step a second after ctx
+// has ended, until stop is called.
+func (s *session) interruptOn(ctx context.Context) (stop func()) {
+	done := make(chan struct{})
+	cancel := context.AfterFunc(ctx, func() {
+		select {
+		case <-done:
+		case <-time.After(time.Second):
+			s.Close()
+		}
+	})
+	return func() {
+		cancel()
+		close(done)
+	}
+}
+
+// Steps is the number of steps taken.
+func (s *session) Steps() int { return s.loop.Steps() }
+
+// Misses counts the actions that were late. It is nil if the task has no period.
+func (s *session) Misses() *int {
+	if s.task.Spec().Period == 0 {
+		return nil
+	}
+	return new(s.loop.Misses())
+}
+
+// Env is the task.
+func (s *session) Env() env.Env { return s.task }
+
+// Close ends the task.
+func (s *session) Close() error {
+	if closer, ok := s.task.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package run
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/env/process"
+	"github.com/caliber/caliber/internal/settings"
+)
+
+// Task is the settings of a task.
+type Task struct {
+	// Parameters are an env.Parameters or, for a task in another process, a
+	// map[string]any of its arguments.
+	Parameters any `yaml:"task" help:"parameters of the task"`
+	// Process is a *process.Settings for a task in another process, or nil.
+	Process any `yaml:",inline"`
+}
+
+func isModel(name string) bool {
+	ext := strings.ToLower(filepath.Ext(name))
+	return !process.Names(name) && (ext == ".yaml" || ext == ".yml")
+}
+
+// canonical returns the name under which a task is found from any directory.
+func canonical(name string) string {
+	if path, err := filepath.Abs(name); err == nil && isModel(name) {
+		return path
+	}
+	return name
+}
+
+func defaultTask(name string) (Task, error) {
+	if parameters, ok := env.Builtin(name); ok {
+		return Task{Parameters: parameters}, nil
+	}
+	if process.Names(name) {
+		return Task{Parameters: map[string]any{}, Process: new(process.Defaults())}, nil
+	}
+	if gymID.MatchString(name) {
+		return Task{}, fmt.Errorf("unknown task %q; for Gymnasium's, write gym:%s", name, name)
+	}
+	known := slices.Concat(env.Builtins(), process.Variants(), []string{"gym:ID", "exec:COMMAND", "MODEL.yaml"})
+	return Task{}, fmt.Errorf("unknown task %q%s", name, settings.Suggest(name, known))
+}
+
+// gymID matches an ID in Gymnasium's own registry, which names no module.
+var gymID = regexp.MustCompile(`^[\w/-]+-v\d+$`)
+
+func chooseTask(name string, changes Changes) (Task, error) {
+	task, err := defaultTask(name)
+	if err != nil {
+		return task, request(err)
+	}
+	if err := changes.Peek(&task); err != nil {
+		return task, request(err)
+	}
+	return task, nil
+}
+
+// OpenTask returns the task of a name, with its settings, which the changes
+// may not go beyond. If the task is an io.Closer, the caller closes it.
+func OpenTask(name string, changes Changes) (env.Env, Task, error) {
+	chosen, err := defaultTask(name)
+	if err == nil {
+		err = changes.Apply(&chosen)
+	}
+	if err != nil {
+		return nil, chosen, request(err)
+	}
+	task, err := chosen.open(name, false)
+	return task, chosen, err
+}
+
+func (t Task) outside() bool { return t.Process != nil }
+
+func (t Task) open(name string, film bool) (env.Env, error) {
+	if !t.outside() {
+		task, err := t.Parameters.(env.Parameters).Env()
+		return task, request(err)
+	}
+	s := *t.Process.(*process.Settings)
+	s.Arguments, s.Film = t.arguments(), film
+	task, err := process.Open(name, s)
+	if err != nil {
+		return nil, err
+	}
+	return task, nil
+}
+
+func (t Task) arguments() map[string]any {
+	arguments, _ := t.Parameters.(map[string]any)
+	return arguments
+}
