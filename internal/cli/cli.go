@@ -25,6 +25,9 @@ import (
 
 // commands lists the commands in the order of the help.
 type commands struct {
+	Train      trainCmd      `cmd:"" help:"Train an agent on a task, or resume a run."`
+	Eval       evalCmd       `cmd:"" help:"Score a trained agent, on its own task or another."`
+	Act        actCmd        `cmd:"" help:"Serve a trained agent: observations on stdin, actions on stdout."`
 	Version    versionCmd    `cmd:"" help:"Print the version, the commit and the vector kernel in use."`
 	Completion completionCmd `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 	Complete   completeCmd   `cmd:"" hidden:"" passthrough:""`

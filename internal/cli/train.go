@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+
+	"github.com/caliber/caliber/run"
+)
+
+type trainCmd struct {
+	TaskArg    string  `arg:"" optional:"" name:"task" suggest:"pointmass,pendulum,acrobot,swimmer,swimmer-light,cheetah,ant" help:"pointmass, pendulum, acrobot, swimmer, swimmer-light, cheetah, ant, gym:ID, exec:COMMAND or a model's YAML file."`
+	Agent      *string `placeholder:"NAME" suggest:"maxdiff,mppi,sac" help:"maxdiff (the default), mppi or sac."`
+	Preset     *string `placeholder:"NAME" suggest:"default,thesis" help:"default, or thesis for the published settings."`
+	Steps      *int    `placeholder:"N" help:"Steps of the task in all (default: 50,000)."`
+	SingleShot *bool   `help:"Never reset the task."`
+	Resume     string  `placeholder:"RUN" help:"Continue the run in this folder."`
+	Task       string  `placeholder:"TASK" help:"With --resume: the task to continue in. One that runs a program must be repeated here."`
+	seedFlag
+	threadsFlag
+	outFlag
+	settingsFlags
+	jsonFlag
+}
+
+// runError tells wrong calls among the errors of package run.
+func runError(err error) error {
+	if errors.As(err, new(run.RequestError)) {
+		return usage(err)
+	}
+	return err
+}
+
+func (cmd *trainCmd) open() (*run.Training, error) {
+	changes, err := cmd.layers(flag("agent", cmd.Agent), flag("preset", cmd.Preset),
+		flag("steps", cmd.Steps), flag("single_shot", cmd.SingleShot), flag("seed", cmd.Seed))
+	task := cmd.TaskArg + cmd.Task
+	switch {
+	case err != nil:
+		return nil, err
+	case cmd.TaskArg != "" && cmd.Task != "":
+		return nil, usagef("name the task once")
+	case cmd.Resume != "" && cmd.Out != "":
+		return nil, usagef("--resume continues in the run's own folder; to keep that as it is, copy it and resume the copy")
+	case cmd.Resume != "":
+		return run.Resume(cmd.Resume, task, changes)
+	case task == "":
+		return nil, usagef("name a task, as in \"caliber train swimmer-light\", or a run to --resume")
+	}
+	return run.New(task, changes)
+}
+
+func (cmd *trainCmd) Run(ctx context.Context, c *console) error {
+	training, err := cmd.open()
+	if err != nil {
+		return runError(err)
+	}
+	defer training.Close()
+	if cmd.PrintConfig {
+		return c.printConfig(training.Config)
+	}
+	dir := cmd.Resume
+	if dir == "" {
+		if dir, err = c.outFolder(cmd.Out, training.Config.TaskName); err != nil {
+			return err
+		}
+		if err := training.Create(dir); err != nil {
+			return runError(err)
+		}
+	}
+	announce(c, training, dir)
+	bar := c.progress("training", training.Config.Steps)
+	stopped := training.Run(ctx, func(episode *run.Episode) {
+		bar.set(training.Steps())
+		if episode != nil {
+			bar.statusf("episode %d, return %.1f", episode.Number, episode.Return)
+		}
+	})
+	bar.stop()
+	reported := cmp.Or(training.Release(), writeTrainReport(dir)) // a machine does not wait for the report
+	switch {
+	case errors.Is(stopped, context.Canceled):
+		return fmt.Errorf("stopped and saved at step %d; continue with: caliber train --resume %s", training.Steps(), training.Config.Arguments(dir))
+	case stopped != nil:
+		return stopped
+	case reported != nil:
+		return reported
+	}
+	return cmd.print(c, training, dir)
+}
+
+func announce(c *console, t *run.Training, dir string) {
+	switch steps := t.Steps(); {
+	case steps == 0:
+		c.notef("Training %s on %s for %d steps in %s", t.Config.Agent, t.Config.TaskName, t.Config.Steps, dir)
+	case steps >= t.Config.Steps:
+		c.notef("%s has its %d steps already; ask for more with --steps", dir, steps)
+	case t.Cut:
+		c.notef("Resuming at step %d. The task's state cannot be restored, so a new episode starts there.", steps)
+	default:
+		c.notef("Resuming at step %d.", steps)
+	}
+}
+
+// A trainSummary is what a run has reached. Its returns are NaN until an
+// episode ends.
+type trainSummary struct {
+	FinalReturn float64 `json:"final_return"` // mean over the last tenth of the steps
+	BestReturn  float64 `json:"best_return"`
+	Episodes    int     `json:"episodes"`
+	Seconds     float64 `json:"seconds"`
+}
+
+func summariseEpisodes(episodes []run.Episode) trainSummary {
+	if len(episodes) == 0 {
+		return trainSummary{FinalReturn: math.NaN(), BestReturn: math.NaN()}
+	}
+	last := episodes[len(episodes)-1]
+	s := trainSummary{FinalReturn: run.FinalReturn(episodes), BestReturn: last.Return, Episodes: len(episodes), Seconds: last.Seconds}
+	for _, e := range episodes {
+		s.BestReturn = max(s.BestReturn, e.Return)
+	}
+	return s
+}
+
+func (cmd *trainCmd) print(c *console, t *run.Training, dir string) error {
+	s := summariseEpisodes(t.Episodes)
+	s.Seconds = t.Seconds()
+	if cmd.JSON {
+		return c.printJSON(struct {
+			Folder string `json:"folder"`
+			Task   string `json:"task"`
+			Agent  string `json:"agent"`
+			Seed   uint64 `json:"seed"`
+			Steps  int    `json:"steps"`
+			trainSummary
+			Misses *int `json:"misses,omitempty"`
+		}{dir, t.Config.TaskName, t.Config.Agent, t.Config.Seed, t.Steps(), s, t.Misses()})
+	}
+	c.printf("steps         %d in %.1f s\nepisodes      %d\n", t.Steps(), s.Seconds, s.Episodes)
+	if s.Episodes > 0 {
+		c.printf("final return  %.1f (mean over the last tenth; best %.1f)\n", s.FinalReturn, s.BestReturn)
+	}
+	if n := t.Misses(); n != nil {
+		c.printf("late actions  %d\n", *n)
+	}
+	c.printf("report        %s\n", filepath.Join(dir, reportFile))
+	return nil
+}
