@@ -91,8 +91,8 @@ func timeExit(free []bool, cost float64) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Caliber %.2f s, SciPy %.2f s, ratio %.1f; %d states, J up to %.0f, differing by %.1g\n",
-		ours, theirs["seconds"], theirs["seconds"]/ours, walk.Len(), theirs["largest"], theirs["difference"])
+	fmt.Printf("Caliber %.2f s, SciPy %.2f s (splu %.2f), ratio %.1f; %d states, J up to %.0f, differing by %.1g\n",
+		ours, theirs["seconds"], theirs["splu"], theirs["seconds"]/ours, walk.Len(), theirs["largest"], theirs["difference"])
 	return nil
 }
 

@@ -14,6 +14,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/caliber/caliber/internal/logspace"
+	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/sparse"
 	"github.com/caliber/caliber/vec"
 )
@@ -93,9 +95,7 @@ func build(n int, stochastic bool, edges iter.Seq[Edge]) (*Chain, error) {
 		if stochastic && math.Abs(sum-1) > SumTolerance || math.IsInf(sum, 1) {
 			return nil, fmt.Errorf("the transitions from state %d (row %d, counting from 0) sum to %.9g, not 1", x, x, sum)
 		}
-		for k := range row {
-			row[k] /= sum
-		}
+		divide(row, sum)
 	}
 	return wrap(m, nil), nil
 }
@@ -130,6 +130,9 @@ func (c *Chain) Edges(yield func(Edge) bool) {
 // Sparse returns the transitions in the form that this module's solvers take.
 func (c *Chain) Sparse() sparse.Matrix { return c.matrix }
 
+// SparseTransposed is Sparse with every edge reversed.
+func (c *Chain) SparseTransposed() sparse.Matrix { return c.reversed() }
+
 // Name returns what errors call state x.
 func (c *Chain) Name(x int) string {
 	if c.name != nil {
@@ -157,33 +160,42 @@ func (c *Chain) LogStep(dst, logP []float64) { c.reversed().LogApply(dst, logP) 
 func (c *Chain) LogExpect(dst, logZ []float64) { c.matrix.LogApply(dst, logZ) }
 
 // Tilt returns the chain p(y|x) ∝ c(y|x) exp(logWeight(x, y)). A row whose
-// weights are all 0 stays as it is.
+// weights are all 0 stays as it is. Several threads may call logWeight at once.
 func (c *Chain) Tilt(logWeight func(x, y int) float64) *Chain {
-	m := sparse.Matrix{Start: c.matrix.Start, To: c.matrix.To, Weight: slices.Clone(c.matrix.Weight)}
-	var logs []float64
-	for x := range c.Len() {
-		to, row := m.Row(x)
-		logs = logs[:0]
-		top, sum := math.Inf(-1), 0.0
-		for k, y := range to {
-			logs = append(logs, math.Inf(-1))
-			if row[k] > 0 {
-				logs[k] = logWeight(x, int(y))
-				top = max(top, logs[k])
+	const rows = 8192
+	m := sparse.Matrix{Start: c.matrix.Start, To: c.matrix.To, Weight: make([]float64, len(c.matrix.To))}
+	parallel.For((c.Len()+rows-1)/rows, func(piece int) {
+		first, end := piece*rows, min(piece*rows+rows, c.Len())
+		for x := first; x < end; x++ {
+			to, probability := c.Row(x)
+			_, logs := m.Row(x)
+			for k, y := range to {
+				if logs[k] = logspace.Zero; probability[k] > 0 {
+					logs[k] = logWeight(x, int(y))
+				}
+			}
+			top := logspace.Max(logs)
+			for k := range logs {
+				if logs[k] -= top; top == logspace.Zero {
+					logs[k] = 0
+				}
 			}
 		}
-		if math.IsInf(top, -1) {
-			continue
+		weights := m.Weight[m.Start[first]:m.Start[end]]
+		vec.Exp(weights, weights)
+		vec.Mul(weights, weights, c.matrix.Weight[m.Start[first]:m.Start[end]])
+		for x := first; x < end; x++ {
+			_, row := m.Row(x)
+			divide(row, vec.Sum(row))
 		}
-		for k := range row {
-			row[k] *= math.Exp(logs[k] - top)
-			sum += row[k]
-		}
-		for k := range row {
-			row[k] /= sum
-		}
-	}
+	})
 	return wrap(m, c.name)
+}
+
+func divide(row []float64, sum float64) {
+	for k := range row {
+		row[k] /= sum
+	}
 }
 
 // Absorbing returns the chain that stays for ever in any of the given states.

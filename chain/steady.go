@@ -19,7 +19,7 @@ func (c *Chain) SteadyState() ([]float64, error) {
 	if x := slices.Index(c.reversed().Reach([]int{home}, nil), false); x >= 0 {
 		return nil, fmt.Errorf("the steady state is not unique: %s and %s cannot reach each other", c.Name(home), c.Name(x))
 	}
-	plan := sparse.NewPlan(c.matrix)
+	plan := sparse.NewPlan(c.matrix, c.reversed())
 	if pi := c.mix(home, plan.Sweeps()); pi != nil {
 		return pi, nil
 	}
@@ -94,7 +94,7 @@ func (c *Chain) Occupancy(start []float64, discount float64) ([]float64, error) 
 	}
 	each := func(v float64) []float64 { return slices.Repeat([]float64{math.Log(v)}, c.Len()) }
 	system := sparse.System{Scale: each(discount), Leak: each(1 - discount), Source: logspace.Of(start)}
-	plan := sparse.NewPlan(c.matrix)
+	plan := sparse.NewPlan(c.matrix, c.reversed())
 	visits := sparse.Series(plan.Sweeps(), system.Source, func(dst, x []float64) {
 		c.LogStep(dst, x)
 		vec.Add(dst, dst, system.Scale)

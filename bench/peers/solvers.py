@@ -13,25 +13,34 @@ Problem = Mapping[str, NDArray[Any]]
 
 
 def first_exit(problem: Problem) -> dict[str, float]:
-    """Time only the factorisation and solve, with the options that suit a symmetric matrix."""
+    """Time the same job as Caliber's, from the walk to the controlled walk.
+
+    The options of the factorisation are those that suit a symmetric matrix.
+    """
     from scipy import sparse
+    from scipy.sparse.csgraph import breadth_first_order
     from scipy.sparse.linalg import splu
 
     walk = sparse.csr_array((problem["weight"], problem["to"], problem["start"]))
-    ours = problem["answer"]
-    inner = np.flatnonzero(np.isfinite(ours))[1:]
+    start = time.perf_counter()
+    inner = np.sort(breadth_first_order(walk, 0, return_predecessors=False)[1:])
     rows = walk[inner]
     matrix = (np.exp(problem["cost"][0]) * sparse.eye_array(len(inner)) - rows[:, inner]).tocsc()
     into_exit = rows[:, [0]].toarray().ravel()
 
-    before = time.perf_counter()
+    assembled = time.perf_counter()
     factors = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-    cost_to_go = -np.log(factors.solve(into_exit))
-    seconds = time.perf_counter() - before
+    z = np.ones(walk.shape[0])
+    z[inner] = factors.solve(into_exit)
+    solved = time.perf_counter()
+
+    rows.data *= z[rows.indices] / np.repeat(rows @ z, np.diff(rows.indptr))
+    cost_to_go = -np.log(z[inner])
     return {
-        "seconds": seconds,
+        "seconds": time.perf_counter() - start,
+        "splu": solved - assembled,
         "largest": cost_to_go.max(),
-        "difference": np.abs(cost_to_go - ours[inner]).max(),
+        "difference": np.abs(cost_to_go - problem["answer"][inner]).max(),
     }
 
 

@@ -73,7 +73,7 @@ func (s *ascent) newton(m *matrix, limit int) bool {
 			system.Leak[i] = 0
 		}
 	}
-	plan := sparse.NewPlan(graph)
+	plan := sparse.NewPlan(graph, graph)
 	if plan.Sweeps() > 1000 {
 		return false
 	}

@@ -31,7 +31,7 @@ func AverageCost(q *chain.Chain, cost []float64) (*Steady, error) {
 	if err := checkIrreducible(q, cost); err != nil {
 		return nil, err
 	}
-	p := perron{q: q, cost: cost, plan: sparse.NewPlan(q.Sparse())}
+	p := perron{q: q, cost: cost, plan: sparse.NewPlan(q.Sparse(), q.SparseTransposed())}
 	if p.restart(); !p.power(p.plan.Sweeps()) {
 		p.restart()
 		if err := p.invert(); err != nil {
@@ -51,7 +51,7 @@ func AverageCost(q *chain.Chain, cost []float64) (*Steady, error) {
 func checkIrreducible(q *chain.Chain, cost []float64) error {
 	forbidden := func(x int) bool { return math.IsInf(cost[x], 1) }
 	home := slices.Index(cost, slices.Min(cost))
-	out, back := q.Sparse().Reach([]int{home}, forbidden), q.Sparse().Transpose().Reach([]int{home}, forbidden)
+	out, back := q.Sparse().Reach([]int{home}, forbidden), q.SparseTransposed().Reach([]int{home}, forbidden)
 	for x := range cost {
 		if from, to := home, x; !forbidden(x) && (!out[x] || !back[x]) {
 			if out[x] {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/caliber/caliber/chain"
 	"github.com/caliber/caliber/internal/logspace"
+	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/sparse"
 )
 
@@ -26,14 +27,21 @@ func FirstExit(q *chain.Chain, cost, final []float64, terminal []int) (*Solution
 	if err != nil {
 		return nil, err
 	}
-	system := exitSystem(stopped, cost, final, terminal)
+	var system sparse.System
+	var plan *sparse.Plan
+	parallel.For(2, func(job int) {
+		if job == 0 {
+			plan = sparse.NewPlan(stopped.Sparse(), stopped.SparseTransposed())
+		} else {
+			system = exitSystem(stopped, cost, final, terminal)
+		}
+	})
 	step := func(dst, logZ []float64) {
 		stopped.LogExpect(dst, logZ)
 		for x := range dst {
 			dst[x] += system.Scale[x]
 		}
 	}
-	plan := sparse.NewPlan(stopped.Sparse())
 	logZ := sparse.Series(plan.Sweeps(), system.Reward, step)
 	if logZ == nil {
 		logZ, _, err = plan.Solve(system)
@@ -68,7 +76,7 @@ func exitSystem(q *chain.Chain, cost, final []float64, terminal []int) sparse.Sy
 		}
 	}
 	gains := false
-	for x, live := range q.Sparse().Transpose().Reach(exits, func(x int) bool { return math.IsInf(cost[x], 1) }) {
+	for x, live := range q.SparseTransposed().Reach(exits, func(x int) bool { return math.IsInf(cost[x], 1) }) {
 		if live && s.Reward[x] == logspace.Zero {
 			s.Scale[x], s.Leak[x] = -cost[x], math.Log(-math.Expm1(-cost[x]))
 			gains = gains || cost[x] < 0

@@ -88,19 +88,20 @@ func (w *worker) assemble(e *elimination, i int) (rest []float64) {
 		clear(w.front.data)
 	}
 	for k, x := range e.pivots(f) {
-		row, scale := w.front.row(k), w.read(e.Scale, x, 0)
+		row, scale := w.front.row(k), w.read(e.scale, x)
 		to, weight := e.matrix.Row(int(x))
 		for j, y := range to {
 			if e.rank[y] >= f.first && weight[j] > 0 {
 				row[w.place[y]] = w.times(scale, weight[j])
 			}
 		}
-		from, weight := e.incoming.Row(int(x))
+		from, weight := e.transposed.Row(int(x))
 		for j, y := range from {
-			w.front.row(int(w.place[y]))[k] = w.times(w.read(e.Scale, y, 0), weight[j])
+			if e.rank[y] >= f.first+f.pivots {
+				w.front.row(int(w.place[y]))[k] = w.times(w.read(e.scale, y), weight[j])
+			}
 		}
-		row[size], row[size+1] = w.read(e.Reward, x, logspace.Zero), w.read(e.Leak, x, logspace.Zero)
-		w.front.row(size)[k] = w.read(e.Source, x, logspace.Zero)
+		row[size], row[size+1], w.front.row(size)[k] = w.read(e.reward, x), w.read(e.leak, x), w.read(e.source, x)
 	}
 
 	rest = w.stack
@@ -146,21 +147,37 @@ func scatter(dst []float64, places []int32, x []float64, inLogs bool) {
 	}
 }
 
-// read returns logs[x], or the fallback if there are none, in the front's form.
-func (w *worker) read(logs []float64, x int32, fallback float64) float64 {
-	v := fallback
-	if logs != nil {
-		v = logs[x]
+// A field is a number for each state, in both forms.
+type field struct {
+	logs, plain []float64 // plain is +Inf where the number is not moderate
+	absent      float64   // the logarithm to use if there are none
+}
+
+func newField(logs []float64, absent float64) *field {
+	f := &field{logs, make([]float64, len(logs)), absent}
+	vec.Exp(f.plain, logs)
+	for x, v := range logs {
+		if math.Abs(v) > logLargest && v != logspace.Zero {
+			f.plain[x] = math.Inf(1)
+		}
 	}
+	return f
+}
+
+// read returns a field's number for state x, in the front's form.
+func (w *worker) read(f *field, x int32) float64 {
 	switch {
-	case w.inLogs:
-		return v
-	case v == logspace.Zero:
+	case f.logs == nil && w.inLogs:
+		return f.absent
+	case f.logs == nil && f.absent == 0:
+		return 1
+	case f.logs == nil:
 		return 0
-	case math.Abs(v) > logLargest:
-		w.unsafe = true
+	case w.inLogs:
+		return f.logs[x]
 	}
-	return math.Exp(v)
+	w.unsafe = w.unsafe || f.plain[x] > largest
+	return f.plain[x]
 }
 
 // times multiplies a number in the front's form by a plain one.
@@ -222,6 +239,10 @@ func (w *worker) bypass(top, bottom, lo, hi int) {
 		return
 	}
 	end := w.front.cols
+	if hi-lo == 1 && end-hi <= 8 && !w.inLogs {
+		w.bypassOne(top, bottom, lo)
+		return
+	}
 	dst, into, onward := w.front.part(top, bottom, hi, end), w.front.part(top, bottom, lo, hi), w.front.part(lo, hi, hi, end)
 	switch {
 	case w.inLogs:
@@ -230,5 +251,21 @@ func (w *worker) bypass(top, bottom, lo, hi int) {
 		addProduct(w.team, dst, into, onward)
 	default:
 		w.unsafe = true
+	}
+}
+
+// bypassOne is bypass for one pivot and a few columns of plain numbers, which is
+// nearly every front of a maze.
+func (w *worker) bypassOne(top, bottom, k int) {
+	onward := w.front.row(k)[k+1:]
+	for r := top; r < bottom; r++ {
+		row := w.front.row(r)[k:]
+		if into := row[0]; into != 0 {
+			for j, v := range onward {
+				product := into * v
+				w.unsafe = w.unsafe || product > largest*largest || product < smallest*smallest && v != 0
+				row[j+1] += product
+			}
+		}
 	}
 }

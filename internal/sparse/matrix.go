@@ -95,9 +95,18 @@ func (m Matrix) Entries(yield func(Entry) bool) {
 
 // Transpose returns the matrix with every edge reversed.
 func (m Matrix) Transpose() Matrix {
-	return Collect(m.Len(), func(yield func(Entry) bool) {
-		m.Entries(func(e Entry) bool { return yield(Entry{e.To, e.From, e.Weight}) })
-	})
+	n := m.Len()
+	start := make([]int32, n+2)
+	for e := range m.Entries {
+		start[e.To+2]++
+	}
+	accumulate(start)
+	t := Matrix{start[:n+1], make([]int32, start[n+1]), make([]float64, start[n+1])}
+	for e := range m.Entries {
+		at := start[e.To+1]
+		t.To[at], t.Weight[at], start[e.To+1] = e.From, e.Weight, at+1
+	}
+	return t
 }
 
 // LogApply sets dst = log(M exp(x)). The two must not overlap.
@@ -174,30 +183,24 @@ func (l lists) at(i int) []int32 { return l.items[l.start[i]:l.start[i+1]] }
 // end closes the list made of the items appended since the last call.
 func (l *lists) end() { l.start = append(l.start, int32(len(l.items))) }
 
-// group builds n lists from pairs of a list and an item, running through them twice.
-func group(n int, pairs iter.Seq2[int32, int32]) lists {
-	start := make([]int32, n+2)
-	for list := range pairs {
-		start[list+2]++
-	}
-	accumulate(start)
-	items := make([]int32, start[n+1])
-	for list, item := range pairs {
-		items[start[list+1]] = item
-		start[list+1]++
-	}
-	return lists{start[:n+1], items}
-}
-
 // undirected returns each state's neighbours in either direction, ascending.
-func (m Matrix) undirected() lists {
-	both := group(m.Len(), func(yield func(int32, int32) bool) {
-		m.Entries(func(e Entry) bool { return e.From == e.To || yield(e.From, e.To) && yield(e.To, e.From) })
-	})
-	graph := lists{make([]int32, 1, m.Len()+1), both.items[:0]}
+func undirected(m, transposed Matrix) lists {
+	graph := lists{make([]int32, 1, m.Len()+1), make([]int32, 0, len(m.To))}
 	for x := range m.Len() {
-		slices.Sort(both.at(x))
-		graph.items = append(graph.items, slices.Compact(both.at(x))...)
+		out, _ := m.Row(x)
+		in, _ := transposed.Row(x)
+		for len(out)+len(in) > 0 {
+			if len(out) == 0 || len(in) > 0 && in[0] < out[0] {
+				out, in = in, out
+			}
+			y := out[0]
+			if out = out[1:]; len(in) > 0 && in[0] == y {
+				in = in[1:]
+			}
+			if int(y) != x {
+				graph.items = append(graph.items, y)
+			}
+		}
 		graph.end()
 	}
 	return graph

@@ -20,14 +20,14 @@ var ErrTooDense = errors.New("the states are too many and too widely connected t
 // own states, the pivots, and the remaining states that they touch, the border.
 // What elimination adds between border states passes to the parent front.
 type Plan struct {
-	matrix   Matrix
-	incoming Matrix // transposed: the edges into each pivot from its front's border
-	fronts   []front
-	states   []int32 // the pivots, in order of elimination
-	rank     []int32 // each state's place in that order
-	borders  []int32
-	work     float64 // multiplications
-	err      error
+	matrix, transposed Matrix
+
+	fronts  []front
+	states  []int32 // the pivots, in order of elimination
+	rank    []int32 // each state's place in that order
+	borders []int32
+	work    float64 // multiplications
+	err     error
 }
 
 // Fronts are stored with every subtree contiguous and its root last.
@@ -45,10 +45,10 @@ func (f front) work() float64 {
 func (p *Plan) pivots(f front) []int32 { return p.states[f.first:][:f.pivots] }
 func (p *Plan) border(f front) []int32 { return p.borders[f.offset:][:f.border] }
 
-// NewPlan plans the elimination of m.
-func NewPlan(m Matrix) *Plan {
-	graph := m.undirected()
-	p := &Plan{matrix: m, err: ErrTooDense}
+// NewPlan plans the elimination of m, given its transpose too.
+func NewPlan(m, transposed Matrix) *Plan {
+	graph := undirected(m, transposed)
+	p := &Plan{matrix: m, transposed: transposed, err: ErrTooDense}
 	groups := lists{make([]int32, 1, m.Len()+1), make([]int32, 0, m.Len())}
 	if !minimumDegree(graph, func(group []int32) {
 		groups.items = append(groups.items, group...)
@@ -60,21 +60,13 @@ func NewPlan(m Matrix) *Plan {
 	p.arrange(groups, borders, parent)
 
 	stored := 0
-	end := make([]int32, m.Len())
 	for _, f := range p.fronts {
 		p.work += f.work()
 		stored += int(f.pivots) * int(f.pivots+f.border)
-		for _, x := range p.pivots(f) {
-			end[x] = f.first + f.pivots
-		}
 	}
-	if stored > maxStored {
-		return p
+	if stored <= maxStored {
+		p.err = nil
 	}
-	p.incoming = Collect(m.Len(), func(yield func(Entry) bool) {
-		m.Entries(func(e Entry) bool { return p.rank[e.From] < end[e.To] || yield(Entry{e.To, e.From, e.Weight}) })
-	})
-	p.err = nil
 	return p
 }
 

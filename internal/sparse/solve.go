@@ -39,6 +39,8 @@ const worthSharing = 1e6
 type elimination struct {
 	*Plan
 	System
+	scale, leak, reward, source *field
+
 	kept      []float64 // from each front, what substitution needs
 	keptAt    []int
 	inLogs    []bool            // which fronts hold logarithms
@@ -51,6 +53,8 @@ func (p *Plan) Solve(s System) (z, l []float64, err error) {
 		return nil, nil, p.err
 	}
 	e := &elimination{Plan: p, System: s, keptAt: make([]int, len(p.fronts)+1), inLogs: make([]bool, len(p.fronts))}
+	e.scale, e.leak = newField(s.Scale, 0), newField(s.Leak, logspace.Zero)
+	e.reward, e.source = newField(s.Reward, logspace.Zero), newField(s.Source, logspace.Zero)
 	for i, f := range p.fronts {
 		right, left := e.keptSizes(f)
 		e.keptAt[i+1] = e.keptAt[i] + right + left
@@ -174,6 +178,10 @@ func (e *elimination) substitute(left bool) []float64 {
 // weigh sets dst = log(rows exp(known)). The last of known is 0, and scratch is one shorter.
 func weigh(dst []float64, rows block, inLogs bool, known, scratch []float64) {
 	border := len(scratch)
+	if len(dst) == 1 && border == 1 && !inLogs && rows.data[1] == 0 { // a dead end
+		dst[0] = known[0] + math.Log(rows.data[0])
+		return
+	}
 	top := logspace.Shrink(scratch, known[:border])
 	for k := range dst {
 		row := rows.row(k)

@@ -34,7 +34,7 @@ func lattice(side int, key rng.Key) Matrix {
 func TestSolutionsSatisfyTheirEquations(t *testing.T) {
 	for trial, side := range []int{1, 2, 3, 7, 20, 45, 70} {
 		m := lattice(side, rng.Seed(uint64(trial)))
-		n, plan, r := m.Len(), NewPlan(m), rng.Seed(9).Rand()
+		n, plan, r := m.Len(), NewPlan(m, m.Transpose()), rng.Seed(9).Rand()
 		for _, cost := range []float64{0.01, 20, 2000} {
 			s := System{Scale: make([]float64, n), Reward: logspace.Zeros(n), Source: logspace.Zeros(n)}
 			s.Reward[r.IntN(n)], s.Source[r.IntN(n)] = -cost, cost
@@ -66,7 +66,7 @@ func TestSolutionsSatisfyTheirEquations(t *testing.T) {
 
 func TestThreadsDoNotChangeTheBytes(t *testing.T) {
 	m := lattice(110, 1)
-	plan, s := NewPlan(m), System{Reward: make([]float64, m.Len())}
+	plan, s := NewPlan(m, m.Transpose()), System{Reward: make([]float64, m.Len())}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	one, _, _ := plan.Solve(s)
 	runtime.GOMAXPROCS(3)
@@ -78,7 +78,7 @@ func TestThreadsDoNotChangeTheBytes(t *testing.T) {
 
 func TestDivergenceNamesAState(t *testing.T) {
 	m := Collect(3, slices.Values([]Entry{{0, 1, 0.5}, {1, 1, 1.5}, {1, 2, 0.5}}))
-	_, _, err := NewPlan(m).Solve(System{Reward: make([]float64, 3)})
+	_, _, err := NewPlan(m, m.Transpose()).Solve(System{Reward: make([]float64, 3)})
 	if diverged, ok := errors.AsType[*DivergenceError](err); !ok || diverged.State != 1 {
 		t.Errorf("error is %v", err)
 	}
