@@ -97,7 +97,7 @@ func (m *matrix) apply(u, logEnd, v []float64) {
 		vec.Add(logEnd, logEnd, b.sums)
 	}
 	vec.Mul(logEnd, logEnd, m.ratio)
-	vec.Log(logEnd, logEnd)
+	logspace.Log(logEnd, logEnd)
 	var column []float64
 	for j := range logEnd {
 		if logEnd[j] < sparseReach-depth+5 && logEnd[j] < m.logB[j]-1 { // dropped entries may be all that it has

@@ -24,8 +24,27 @@ func Zeros(n int) []float64 {
 // Of returns the logarithms of x.
 func Of(x []float64) []float64 {
 	logs := make([]float64, len(x))
-	vec.Log(logs, x)
+	Log(logs, x)
 	return logs
+}
+
+// Log is vec.Log for numbers of which many may be 0, which would slow that down.
+func Log(dst, x []float64) {
+	const leastNormal = 0x1p-1022
+	var buffer [64]float64
+	for len(x) > 0 {
+		logs := buffer[:min(len(x), len(buffer))]
+		vec.Clamp(logs, x, leastNormal, math.Inf(1))
+		vec.Log(logs, logs)
+		for i, v := range x[:len(logs)] {
+			if v == 0 {
+				logs[i] = Zero
+			} else if v < leastNormal {
+				logs[i] = math.Log(v*0x1p64) - 64*math.Ln2
+			}
+		}
+		dst, x = dst[copy(dst, logs):], x[len(logs):]
+	}
 }
 
 // Add returns log(exp(a) + exp(b)).

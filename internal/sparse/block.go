@@ -33,7 +33,7 @@ func (b *block) part(top, bottom, left, right int) block {
 // resize returns x with length n, keeping its contents.
 func resize(x []float64, n int) []float64 {
 	if n > cap(x) {
-		x = slices.Grow(x, n+n/2-len(x))
+		x = slices.Grow(x, n-len(x))
 	}
 	return x[:n]
 }
@@ -160,6 +160,7 @@ func (m *multiplier) addTile(thread int, dst, a block) {
 	}
 	clear(sums.data)
 	multiply(sums, weights, dense(m.scaled, a.cols, dst.cols))
+	vec.Clamp(sums.data, sums.data, smallest*smallest, largest)
 	vec.Log(sums.data, sums.data)
 	for i, top := range tops {
 		if top == logspace.Zero {

@@ -2,6 +2,7 @@ package sparse
 
 import (
 	"math"
+	"slices"
 
 	"github.com/caliber/caliber/internal/logspace"
 	"github.com/caliber/caliber/internal/parallel"
@@ -27,19 +28,40 @@ type worker struct {
 	team *parallel.Team // if set, shares large products
 }
 
-func (w *worker) eliminate(e *elimination, i int) error {
-	f := e.fronts[i]
-	pivots, size := int(f.pivots), int(f.pivots+f.border)
+// run eliminates the pending fronts from first to end, which must be whole subtrees.
+func (w *worker) run(e *elimination, first, end int) error {
 	if w.place == nil {
 		w.place = make([]int32, len(e.states))
 	}
+	type stacked struct{ front, end int }
+	stack, deepest, widest := []stacked{{front: none}}, 0, 0
+	for i := range e.pending(first, end) {
+		f := e.fronts[i]
+		for stack[len(stack)-1].front > i-int(f.subtree) {
+			stack = stack[:len(stack)-1]
+		}
+		stack = append(stack, stacked{i, stack[len(stack)-1].end + int(f.border+1)*int(f.border+2)})
+		deepest, widest = max(deepest, stack[len(stack)-1].end), max(widest, int(f.pivots+f.border+2))
+	}
+	w.stack, w.front.data = slices.Grow(w.stack[:0], deepest), slices.Grow(w.front.data[:0], widest*widest)
+	for i := range e.pending(first, end) {
+		if err := w.eliminate(e, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *worker) eliminate(e *elimination, i int) error {
+	f := e.fronts[i]
+	pivots, size := int(f.pivots), int(f.pivots+f.border)
 	for k, x := range e.pivots(f) {
 		w.place[x] = int32(k)
 	}
 	for k, x := range e.border(f) {
 		w.place[x] = int32(pivots + k)
 	}
-	w.front = dense(resize(w.front.data, (size+1)*(size+2)), size+1, size+2)
+	w.front = dense(w.front.data[:(size+1)*(size+2)], size+1, size+2)
 	w.hasLeak = e.Leak != nil
 
 	var rest []float64
@@ -70,7 +92,7 @@ func (w *worker) eliminate(e *elimination, i int) error {
 	if f.border == 0 {
 		passed.rows = 0 // a root has no parent
 	}
-	w.stack = resize(rest, len(rest)+passed.rows*passed.cols)
+	w.stack = rest[:len(rest)+passed.rows*passed.cols]
 	passed.data = w.stack[len(rest):]
 	for r := range passed.rows {
 		copy(passed.row(r), w.front.row(pivots + r)[pivots:])
@@ -121,7 +143,7 @@ func (w *worker) assemble(e *elimination, i int) (rest []float64) {
 			rest, passed.data = rest[:start], rest[start:]
 		}
 		if w.inLogs && !e.inLogs[c] {
-			vec.Log(passed.data, passed.data)
+			logspace.Log(passed.data, passed.data)
 		}
 		for r := range passed.rows {
 			scatter(w.front.row(int(w.columns[r])), w.columns, passed.row(r), w.inLogs)

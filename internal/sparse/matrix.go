@@ -13,7 +13,6 @@ import (
 	"slices"
 
 	"github.com/caliber/caliber/internal/logspace"
-	"github.com/caliber/caliber/vec"
 )
 
 // A Matrix is square and nonnegative. Row x has the weights
@@ -121,7 +120,7 @@ func (m Matrix) LogApply(dst, x []float64) {
 		}
 		dst[i] = sum
 	}
-	vec.Log(dst, dst)
+	logspace.Log(dst, dst)
 	for i := range dst {
 		if dst[i] > logSafe {
 			dst[i] += top

@@ -1,8 +1,11 @@
 package sparse
 
 import (
+	"cmp"
 	"fmt"
+	"iter"
 	"math"
+	"runtime/debug"
 	"slices"
 
 	"github.com/caliber/caliber/internal/logspace"
@@ -44,7 +47,8 @@ type elimination struct {
 	kept      []float64 // from each front, what substitution needs
 	keptAt    []int
 	inLogs    []bool            // which fronts hold logarithms
-	handovers map[int][]float64 // what the subtrees done in parallel pass up
+	handovers map[int][]float64 // by its root, what each finished branch passes up
+	shortcuts map[int]int       // from the first front of each to its root
 }
 
 // Solve returns log z and log l. The error is ErrTooDense or a *DivergenceError.
@@ -59,10 +63,13 @@ func (p *Plan) Solve(s System) (z, l []float64, err error) {
 		right, left := e.keptSizes(f)
 		e.keptAt[i+1] = e.keptAt[i] + right + left
 	}
+	e.collect()
 	e.kept = make([]float64, e.keptAt[len(p.fronts)])
 	if err := e.eliminate(); err != nil {
 		return nil, nil, err
 	}
+	e.handovers = nil
+	e.collect()
 	if s.Reward != nil {
 		z = e.substitute(false)
 	}
@@ -96,31 +103,42 @@ func (e *elimination) eliminate() error {
 	workers := make([]worker, team.Size())
 	handovers, errs := make([][]float64, len(branches)), make([]error, len(branches))
 	team.For(len(branches), func(id, b int) {
-		w, root := &workers[id], branches[b]
-		w.stack = w.stack[:0]
-		for i := root + 1 - int(e.fronts[root].subtree); i <= root && errs[b] == nil; i++ {
-			errs[b] = w.eliminate(e, i)
-		}
-		handovers[b] = slices.Clone(w.stack)
+		root := branches[b]
+		errs[b] = workers[id].run(e, root+1-int(e.fronts[root].subtree), root+1)
+		handovers[b] = slices.Clone(workers[id].stack)
 	})
-	e.handovers = map[int][]float64{}
-	skip := map[int]int{}
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	e.handovers, e.shortcuts = map[int][]float64{}, map[int]int{}
 	for b, root := range branches {
-		if errs[b] != nil {
-			return errs[b]
-		}
-		e.handovers[root], skip[root+1-int(e.fronts[root].subtree)] = handovers[b], root
+		e.handovers[root], e.shortcuts[root+1-int(e.fronts[root].subtree)] = handovers[b], root
 	}
-	w := &workers[0]
-	w.stack, w.team = w.stack[:0], team
-	for i := 0; i < len(e.fronts); i++ {
-		if root, done := skip[i]; done {
-			i = root
-		} else if err := w.eliminate(e, i); err != nil {
-			return err
+	trunk := workers[0]
+	trunk.team = team
+	e.collect()
+	return trunk.run(e, 0, len(e.fronts))
+}
+
+// collect frees garbage before a large elimination takes more memory. Left to
+// itself, the collector would let the peak reach twice what is in use.
+func (e *elimination) collect() {
+	if e.keptAt[len(e.fronts)] > 1<<24 {
+		debug.FreeOSMemory()
+	}
+}
+
+// pending yields the fronts from first to end that no branch has done.
+func (e *elimination) pending(first, end int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := first; i < end; i++ {
+			if root, done := e.shortcuts[i]; done {
+				i = root
+			} else if !yield(i) {
+				return
+			}
 		}
 	}
-	return nil
 }
 
 // branches returns the roots of the largest subtrees with a small share of the
@@ -159,7 +177,7 @@ func (e *elimination) substitute(left bool) []float64 {
 		if left {
 			columns := dense(kept[right:], pivots, pivots+border+1)
 			if !e.inLogs[i] {
-				vec.Log(columns.data, columns.data)
+				logspace.Log(columns.data, columns.data)
 			}
 			for k := range values {
 				values[k] = logspace.Dot(columns.row(k)[pivots:], known)
@@ -190,7 +208,7 @@ func weigh(dst []float64, rows block, inLogs bool, known, scratch []float64) {
 				dst[k] = logspace.Add(top+math.Log(sum), math.Log(row[border]))
 				continue
 			}
-			vec.Log(row, row)
+			logspace.Log(row, row)
 		}
 		dst[k] = logspace.Dot(row, known)
 	}
