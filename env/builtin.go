@@ -15,6 +15,7 @@ type Parameters interface {
 }
 
 var builtins = map[string]func() Parameters{
+	"acrobot":       func() Parameters { return new(Acrobot(robot.DefaultAcrobot())) },
 	"pointmass":     func() Parameters { return &PointMass{Beta: 1} },
 	"pendulum":      func() Parameters { return new(Pendulum(robot.DefaultPendulum())) },
 	"swimmer":       func() Parameters { return &Swimmer{TailMass: 1} },

@@ -185,9 +185,7 @@ func (p *Planner) predict(w *worker, b *block, key rng.Key) {
 	if w.states != nil {
 		b.States = w.states
 	}
-	for c, x := range p.state {
-		vec.Fill(b.States[0][c], x)
-	}
+	b.States[0].Fill(p.state)
 	clear(b.Cost)
 	for i := range b.Steps {
 		b.Steps[i] = len(b.Actions)

@@ -98,15 +98,13 @@ func (f Funcs) Roller(int) func(*Block) {
 			x, next, u = private(len(b.States[0])), private(len(b.States[0])), private(len(b.Actions[0]))
 		}
 		for i := range b.Cost {
-			column(x, b.States[0], i)
+			b.States[0].Get(x, i)
 			cost := 0.0
 			for t, actions := range b.Actions {
-				column(u, actions, i)
+				actions.Get(u, i)
 				f.Step(next, x, u)
 				x, next = next, x
-				for c, row := range b.States[t+1] {
-					row[i] = x[c]
-				}
+				b.States[t+1].Set(i, x)
 				if f.Cost != nil {
 					cost += f.Cost(x, u, b.Now+t+1)
 				}
@@ -125,10 +123,3 @@ func (f Funcs) Roller(int) func(*Block) {
 
 // private returns a short vector that shares no cache line with another thread's.
 func private(n int) []float64 { return make([]float64, n+32)[16 : 16+n : 16+n] }
-
-// column copies sample i of a batch to dst.
-func column(dst []float64, batch sim.Batch, i int) {
-	for c, row := range batch {
-		dst[c] = row[i]
-	}
-}

@@ -168,7 +168,7 @@ func (p *Planner) outOfTime() bool {
 
 // key names the random stream of a block in the pass under way.
 func (p *Planner) key(block int) rng.Key {
-	return rng.Seed(p.settings.Seed).At(p.now).At(p.pass).At(block)
+	return rng.Seed(p.Seed).At(p.now).At(p.pass).At(block)
 }
 
 // update replaces the plan by the weighted mean of the samples. Each block has

@@ -39,8 +39,6 @@ type Settings struct {
 
 	// Inspect keeps the states of every rollout, for Planner.Best.
 	Inspect bool `yaml:"-"`
-	// Seed and a plan's step number determine its noise.
-	Seed uint64 `yaml:"-"`
 	// Threads limits the planner's threads; 0 means GOMAXPROCS. No result
 	// depends on it.
 	Threads int `yaml:"-"`
@@ -55,6 +53,8 @@ type Tuning struct {
 	ESS     float64   `yaml:"ess"     help:"effective sample size to hold when lambda is 0, as a share of the samples" above:"0" max:"0.99"`
 	Alpha   float64   `yaml:"alpha"   help:"weight of the path entropy, in units of cost" min:"0"`
 	Weights []float64 `yaml:"weights" help:"scale of each of the coordinates in the entropy; 1 if empty" min:"0"`
+	// Seed and a plan's step number determine its noise.
+	Seed uint64 `yaml:"-"`
 }
 
 // Defaults returns settings that assume nothing about the scale of the cost.

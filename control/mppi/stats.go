@@ -104,7 +104,7 @@ func columns(batches []sim.Batch, i int) [][]float64 {
 	vectors := make([][]float64, len(batches))
 	for t, batch := range batches {
 		vectors[t] = make([]float64, len(batch))
-		column(vectors[t], batch, i)
+		batch.Get(vectors[t], i)
 	}
 	return vectors
 }

@@ -1,0 +1,193 @@
+package formula
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+
+	"github.com/caliber/caliber/internal/settings"
+	"github.com/caliber/caliber/sim"
+)
+
+// A builder makes a Model of a File, and keeps the first error.
+type builder struct {
+	scope
+	path string
+	err  error
+}
+
+// Model compiles the file with its present parameters.
+func (f *File) Model() (*Model, error) {
+	d := &f.document
+	if d.Dt == 0 || len(d.States) == 0 || len(d.Actions) == 0 {
+		return nil, fmt.Errorf("%s: a model needs dt, states and actions, and has no %s", f.path, d.missing())
+	}
+	b := builder{path: f.path}
+	starts, derivatives := b.declare(f)
+	m := &Model{
+		spec:         sim.Spec{States: b.states, Actions: b.actions, Dt: d.Dt},
+		euler:        d.Integrator == "euler",
+		substeps:     d.Substeps,
+		EpisodeSteps: d.EpisodeSteps,
+	}
+	for _, start := range starts {
+		m.spec.Start = append(m.spec.Start, b.finite(start.Value))
+	}
+	for _, a := range d.Actions {
+		low, high := b.finite(a.Value[0]), b.finite(a.Value[1])
+		if low >= high {
+			b.keep(a.Node.Errorf("actions.%s: the lower bound, %g, must be below the upper, %g", a.Key, low, high))
+		}
+		m.spec.Low, m.spec.High = append(m.spec.Low, low), append(m.spec.High, high)
+	}
+	for _, p := range d.Parameters {
+		b.program(nothing, p.Value)
+	}
+	for _, e := range d.Define {
+		b.program(stateAndAction, e.Value)
+	}
+	m.rates = b.program(stateAndAction, b.each("derivatives", derivatives, b.states, false)...)
+	m.Cost, m.FinalCost = b.program(stateAndAction, d.Cost), b.program(state, d.FinalCost)
+	m.Done = b.program(state, d.Done)
+	if len(d.Backup) > 0 {
+		m.Backup = b.program(state, b.each("backup", d.Backup, b.actions, false)...)
+	}
+	for _, e := range b.each("scatter", d.Scatter, b.states, true) {
+		m.Scatter = append(m.Scatter, b.finite(e))
+	}
+	m.Angles, m.Diffuse = b.coordinates("angles", d.Angles), b.coordinates("diffuse", d.Diffuse)
+	safe := d.Safe
+	b.program(state, safe) // as written, so that errors speak of what the user sees
+	safe.tree = b.margin(safe.tree)
+	m.Safe = b.program(state, safe)
+	if b.err != nil {
+		return nil, b.err
+	}
+	return m, nil
+}
+
+func (d *document) missing() string {
+	if len(d.States) == 0 {
+		return "states"
+	} else if len(d.Actions) == 0 {
+		return "actions"
+	}
+	return "dt"
+}
+
+func (b *builder) keep(err error) {
+	if b.err == nil {
+		b.err = err
+	}
+}
+
+// declare fills the scope. It returns the starts and derivatives of the states,
+// with the Clock's if it is needed.
+func (b *builder) declare(f *File) (starts states, derivatives settings.Map[expression]) {
+	d := &f.document
+	b.numbers, b.definitions = map[string]float64{}, map[string]expression{}
+	taken := map[string]bool{}
+	take := func(name string, n settings.Node) string {
+		if !isName(name) {
+			b.keep(n.Errorf("%q cannot be a name in a formula", name))
+		} else if taken[name] {
+			b.keep(n.Errorf("%q is declared twice", name))
+		}
+		taken[name] = true
+		return name
+	}
+	for _, e := range d.States {
+		b.states = append(b.states, take(e.Key, e.Node))
+	}
+	for _, e := range d.Actions {
+		b.actions = append(b.actions, take(e.Key, e.Node))
+	}
+	for _, e := range slices.Concat(d.Parameters, d.Define) {
+		if i := slices.Index(f.names, take(e.Key, e.Node)); i >= 0 {
+			b.numbers[e.Key] = f.parameter(i).Float()
+		} else {
+			b.definitions[e.Key] = e.Value
+		}
+	}
+	if !taken["dt"] {
+		b.numbers["dt"] = d.Dt
+	}
+
+	formulas := []expression{d.Cost, d.FinalCost, d.Done, d.Safe}
+	for _, e := range slices.Concat(d.Define, d.Derivatives, d.Backup) {
+		formulas = append(formulas, e.Value)
+	}
+	if taken[Clock] || !uses(Clock, formulas...) {
+		return d.States, d.Derivatives
+	}
+	b.states = append(b.states, Clock)
+	return slices.Concat(d.States, states{{Key: Clock, Value: literal(0)}}),
+		slices.Concat(d.Derivatives, settings.Map[expression]{{Key: Clock, Value: literal(1)}})
+}
+
+// each returns a section's formula for each of the names. One that it leaves out
+// is 0 if they are optional, and otherwise an error.
+func (b *builder) each(section string, entries settings.Map[expression], names []string, optional bool) []expression {
+	formulas := make([]expression, len(names))
+	for _, e := range entries {
+		if i := slices.Index(names, e.Key); i >= 0 {
+			formulas[i] = e.Value
+		} else {
+			b.keep(e.Node.Errorf("%s: unknown name %q%s", section, e.Key, settings.Suggest(e.Key, names)))
+		}
+	}
+	for i, e := range formulas {
+		if e.tree != nil {
+			continue
+		}
+		if formulas[i] = literal(0); optional {
+			continue
+		}
+		if len(entries) == 0 {
+			b.keep(fmt.Errorf("%s: there are no %s", b.path, section))
+		} else {
+			b.keep(entries[0].Node.Errorf("%s has no formula for %q", section, names[i]))
+		}
+	}
+	return formulas
+}
+
+func (b *builder) program(reach reach, formulas ...expression) *Program {
+	p, err := b.compile(reach, formulas...)
+	b.keep(err)
+	return p
+}
+
+func (b *builder) finite(e expression) float64 {
+	x, err := b.number(e)
+	b.keep(err)
+	if math.IsInf(x, 0) {
+		b.keep(e.errorf("it must be finite"))
+	}
+	return x
+}
+
+// coordinates numbers a list of the states' names.
+func (b *builder) coordinates(key string, n settings.Node) (numbers []int) {
+	var names []string
+	b.keep(n.Decode(key, &names))
+	for _, name := range names {
+		if numbers = append(numbers, slices.Index(b.states, name)); !slices.Contains(b.states, name) {
+			b.keep(n.Errorf("%s: unknown state %q%s", key, name, settings.Suggest(name, b.states)))
+		}
+	}
+	return numbers
+}
+
+// isName reports whether the parser takes all of a word for a symbol.
+func isName(word string) bool {
+	tree, err := parser.Parse(word)
+	if err != nil {
+		return false
+	}
+	symbol, ok := tree.Node.(*ast.IdentifierNode)
+	return ok && symbol.Value == word
+}

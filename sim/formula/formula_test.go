@@ -1,0 +1,153 @@
+package formula_test
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/expr-lang/expr"
+	"gonum.org/v1/gonum/floats"
+	"pgregory.net/rapid"
+
+	"github.com/caliber/caliber/sim"
+	"github.com/caliber/caliber/sim/formula"
+)
+
+const head = "dt: 0.1\nparameters: {k: 2, half: k/2}\nstates: [x, y]\nactions: {u: [-1, 1]}\nderivatives: {x: y, y: u - k*x}\n"
+
+func read(dir, text string) (*formula.Model, error) {
+	path := filepath.Join(dir, "m.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		return nil, err
+	}
+	f, err := formula.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return f.Model()
+}
+
+func at(p *formula.Program, x, y, u float64) float64 {
+	dst := sim.NewBatch(1, 1)
+	p.Evaluator(1)(dst, sim.Batch{{x}, {y}}, sim.Batch{{u}})
+	return dst[0][0]
+}
+
+func TestFormulas(t *testing.T) {
+	const x, y, u = 0.3, -1.7, 0.5
+	dir := t.TempDir()
+	for text, want := range map[string]float64{
+		"-x^2": -x * x, "2^-x": math.Pow(2, -x), "2^3^2": 512, "y**-3": 1 / (y * y * y), "1/2": 0.5, "x^0.5": math.Sqrt(x),
+		"y % 1": 0.3, "half*pi + dt": math.Pi + 0.1, "1e-1 + .5": 0.6, "tan(x) * cos(x) - sin(x)": 0, "atan2(y, x)": math.Atan2(y, x),
+		"hypot(x, y)": math.Hypot(x, y), "max(y, u, x)": u, "clamp(y, -1, 1)": -1, "wrap(7*y)": 7*y + 4*math.Pi, "sign(y) + floor(y)": -3,
+		"where(y > 0, sqrt(y), 4)": 4, "x < 1 ? 5 : 6": 5, "y < x < u": 1, "not (x > 0 and y > 0)": 1, "10 * (x > u or u == 0.5)": 10,
+		"exp(log(x)) + tanh(u)": x + math.Tanh(u), "where(x > 1, inf, 0)": 0,
+	} {
+		m, err := read(dir, head+fmt.Sprintf("cost: %q", text))
+		if err != nil {
+			t.Errorf("%s: %v", text, err)
+		} else if got := at(m.Cost, x, y, u); !(math.Abs(got-want) < 1e-12) {
+			t.Errorf("%s is %v, want %v", text, got, want)
+		}
+	}
+}
+
+// The library's own interpreter shares nothing with our compiler but the parser.
+func TestRandomFormulasAgreeWithAnInterpreter(t *testing.T) {
+	dir := t.TempDir()
+	var draw func(t *rapid.T, depth int) string
+	draw = func(t *rapid.T, depth int) string {
+		if depth == 0 {
+			return rapid.SampledFrom([]string{"x", "y", "u", "k", "0.0", "1.0", "0.7"}).Draw(t, "leaf")
+		}
+		form := rapid.SampledFrom([]string{
+			"(A + B)", "(A - B)", "A * B", "-(A)", "(A)^2", "(A)^3", "A / (1 + abs(B))", "min(A, B)", "sin(A) * cos(B)", "(A > 0.123 ? B : x)",
+		}).Draw(t, "form")
+		return strings.NewReplacer("A", draw(t, depth-1), "B", draw(t, rapid.IntRange(0, depth-1).Draw(t, "depth"))).Replace(form)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		text := draw(t, 3)
+		want, err := expr.Eval(text, map[string]any{"x": 0.3, "y": -1.1, "u": 0.6, "k": 2.0, "sin": math.Sin, "cos": math.Cos})
+		if err != nil {
+			t.Fatal(err)
+		}
+		m, err := read(dir, head+fmt.Sprintf("cost: %q", text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := at(m.Cost, 0.3, -1.1, 0.6); !floats.EqualApprox([]float64{got}, []float64{want.(float64)}, 1e-10) {
+			t.Fatalf("%s is %v, want %v", text, got, want)
+		}
+	})
+}
+
+func TestOscillatorAndClock(t *testing.T) {
+	m, err := read(t.TempDir(), "dt: 1\nsubsteps: 100\nstates: {x: 1, v: 0, s: 0}\nactions: {u: [0, 1]}\nderivatives: {x: v, v: -4*x, s: 2*t}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	x := m.Spec().Start
+	sim.Single(m)(x, x, []float64{0})
+	if want := []float64{math.Cos(2), -2 * math.Sin(2), 1, 1}; !floats.EqualApprox(x, want, 1e-7) {
+		t.Errorf("got %v, want %v", x, want)
+	}
+}
+
+func TestSafeConditionsBecomeMargins(t *testing.T) {
+	for text, want := range map[string]float64{"1 - x": 0.75, "x < 1 and y > 1.5": 0.5, "not inside or x > 3": -2} {
+		m, err := read(t.TempDir(), head+"define: {inside: y < 4}\nsafe: "+text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := at(m.Safe, 0.25, 2, 0); got != want {
+			t.Errorf("%s has the margin %v, want %v", text, got, want)
+		}
+	}
+}
+
+func TestErrorsNameTheLineAndTheSymbol(t *testing.T) {
+	for text, want := range map[string]string{
+		head + "cost: x + hal":                            `m.yaml:6: cost: unknown symbol "hal"; did you mean "half"?`,
+		head + "cost: sine(x)":                            `m.yaml:6: cost: unknown function "sine"`,
+		head + "cost: sin(x, y)":                          "m.yaml:6: cost: sin is given 2 arguments",
+		head + "cost: 2 x":                                "m.yaml:6: cost: unexpected token",
+		head + "cost: x // 2":                             "floor(a / b)",
+		head + "cost: x / (k - 2)":                        "division by zero",
+		head + "cost: x[0]":                               "x[0] is not arithmetic",
+		head + "done: u > 0":                              `m.yaml:6: done: "u" is an action`,
+		head + "define:\n  a: b\n  b: a + 1\nsafe: a > b": `m.yaml:8: define.b: "a" is defined by way of itself`,
+		head + "define: {x: 1}":                           `m.yaml:6: "x" is declared twice`,
+		head + "define: {in: 1}":                          `"in" cannot be a name`,
+		head + "angles: [z]":                              `m.yaml:6: angles: unknown state "z"`,
+		head + "costs: x":                                 `did you mean "cost"?`,
+		strings.Replace(head, "x: y, ", "", 1):            `m.yaml:5: derivatives has no formula for "x"`,
+		strings.Replace(head, "[-1, 1]", "[1, -1]", 1):    "m.yaml:4: actions.u: the lower bound",
+		strings.Replace(head, "[-1, 1]", "[-1, x]", 1):    `"x" is a state, but actions.u[1] must be a constant`,
+		strings.Replace(head, "dt: 0.1", "", 1):           "has no dt",
+	} {
+		if _, err := read(t.TempDir(), text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func ExampleRead() {
+	file, err := formula.Read("../../examples/models/unicycle.yaml")
+	if err != nil {
+		panic(err)
+	}
+	if err := file.Set("goal_x", 1); err != nil {
+		panic(err)
+	}
+	model, err := file.Model()
+	if err != nil {
+		panic(err)
+	}
+	cost := sim.NewBatch(1, 2)
+	model.Cost.Evaluator(2)(cost, sim.Batch{{0, 1}, {0, 2}, {0, 0}}, sim.NewBatch(2, 2))
+	fmt.Println(model.Spec().States, cost)
+	// Output: [x y heading] [[5 0]]
+}
