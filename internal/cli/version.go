@@ -3,6 +3,7 @@ package cli
 import (
 	"runtime"
 
+	"github.com/caliber/caliber/internal/kernel"
 	"github.com/caliber/caliber/internal/version"
 )
 
@@ -12,12 +13,13 @@ func (cmd *versionCmd) Run(c *console) error {
 	v := struct {
 		Version  string `json:"version"`
 		Commit   string `json:"commit"`
+		Kernel   string `json:"kernel"`
 		Go       string `json:"go"`
 		Platform string `json:"platform"`
-	}{version.String(), version.Commit(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	}{version.String(), version.Commit(), kernel.Name(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 	if cmd.JSON {
 		return c.printJSON(v)
 	}
-	c.printf("caliber %s\ncommit  %s\nbuilt   %s %s\n", v.Version, v.Commit, v.Go, v.Platform)
+	c.printf("caliber %s\ncommit  %s\nkernel  %s\nbuilt   %s %s\n", v.Version, v.Commit, v.Kernel, v.Go, v.Platform)
 	return nil
 }

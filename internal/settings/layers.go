@@ -35,6 +35,19 @@ func Read(path string) (Layers, error) {
 	if err != nil {
 		return nil, err
 	}
+	return n.layers()
+}
+
+// ReadText is Read for YAML in memory, which errors call source.
+func ReadText(source, text string) (Layers, error) {
+	n, err := parseNode(source, text)
+	if err != nil {
+		return nil, err
+	}
+	return n.layers()
+}
+
+func (n Node) layers() (Layers, error) {
 	if n.kind != mapping && n.kind != null {
 		return nil, n.Errorf("expected lines of the form \"name: value\"")
 	}
@@ -124,6 +137,19 @@ func (ls Layers) Under(section string) (under Layers) {
 		}
 	}
 	return under
+}
+
+// Flat returns the layers with every map that is not empty opened into dotted keys.
+func (ls Layers) Flat() (flat Layers) {
+	for _, l := range ls {
+		if len(l.Value.keys) == 0 {
+			flat = append(flat, l)
+		}
+		for i, key := range l.Value.keys {
+			flat = append(flat, Layers{{join(l.Key, key), l.Value.items[i]}}.Flat()...)
+		}
+	}
+	return flat
 }
 
 // A Map is a YAML map in the order in which it was written.
