@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// retryAfter is the number of periods with no room for an update after which
-// one is timed afresh, in case the computer was only busy.
-const retryAfter = 1000
+// After these numbers of periods with no room for an update, the loop says so,
+// and one is timed afresh in case the computer was only busy.
+const crowdedAfter, retryAfter = 50, 1000
 
 // A clock sends a machine's actions on a grid of ticks, and fits updates into
 // the time between them.

@@ -100,16 +100,17 @@ func NewLoop(task env.Env, agent Agent, s Settings) (*Loop, error) {
 // Steps is the number of steps taken.
 func (l *Loop) Steps() int { return l.steps }
 
-// Length is the number of steps in the unfinished Episode.
-func (l *Loop) Length() int { return l.length }
-
 // Misses counts the actions that were sent more than half a period late.
 func (l *Loop) Misses() int { return l.misses }
+
+// Crowded reports whether a machine's period has left no room for an update
+// for some time.
+func (l *Loop) Crowded() bool { return l.clock != nil && l.clock.crowded > crowdedAfter }
 
 // Step takes one step, and returns the episode that it finished, if any. After
 // an error the next step begins a new episode.
 func (l *Loop) Step() (*Episode, error) {
-	outcome, err := l.advance()
+	outcome, resting, err := l.advance()
 	if err != nil {
 		l.abandon()
 		return nil, err
@@ -119,7 +120,7 @@ func (l *Loop) Step() (*Episode, error) {
 	l.length++
 	l.total += outcome.Reward
 	l.underway = !outcome.Terminated && !outcome.Truncated
-	if l.clock == nil || !l.underway { // a machine waits only between episodes
+	if l.clock == nil || resting {
 		for l.update() {
 		}
 	}
@@ -141,30 +142,32 @@ func (l *Loop) Episode() (*Episode, error) {
 	}
 }
 
-// advance acts, steps the task and lets the agent observe what followed.
-func (l *Loop) advance() (env.Outcome, error) {
+// advance acts, steps the task and lets the agent observe what followed. A
+// machine is resting, and can wait for updates, once it has itself ended an episode.
+func (l *Loop) advance() (outcome env.Outcome, resting bool, err error) {
 	if !l.underway {
 		if err := l.begin(); err != nil {
-			return env.Outcome{}, &TaskError{l.steps + 1, err}
+			return outcome, false, &TaskError{l.steps + 1, err}
 		}
 	}
 	if l.clock != nil {
 		l.clock.startActing()
 	}
 	if err := Act(l.agent, l.spec, l.action, l.observation); err != nil {
-		return env.Outcome{}, fmt.Errorf("step %d: %w", l.steps+1, err)
+		return outcome, false, fmt.Errorf("step %d: %w", l.steps+1, err)
 	}
-	outcome, err := l.apply()
-	if err != nil {
-		return outcome, &TaskError{l.steps + 1, err}
+	if outcome, err = l.apply(); err != nil {
+		return outcome, false, &TaskError{l.steps + 1, err}
 	}
 	if l.settings.SingleShot {
 		outcome.Terminated, outcome.Truncated, outcome.Forfeit = false, false, 0
-	} else if l.length+1 >= l.limit {
+	}
+	resting = outcome.Terminated || outcome.Truncated
+	if !l.settings.SingleShot && l.length+1 >= l.limit {
 		outcome.Truncated = true
 	}
 	if l.settings.Evaluate {
-		return outcome, nil
+		return outcome, resting, nil
 	}
 	copy(l.action, outcome.Applied)
 	err = l.agent.Observe(Transition{
@@ -172,9 +175,9 @@ func (l *Loop) advance() (env.Outcome, error) {
 		Reward: outcome.Reward, Terminated: outcome.Terminated, Truncated: outcome.Truncated,
 	})
 	if err != nil {
-		return outcome, fmt.Errorf("step %d: %w", l.steps+1, err)
+		return outcome, false, fmt.Errorf("step %d: %w", l.steps+1, err)
 	}
-	return outcome, nil
+	return outcome, resting, nil
 }
 
 func (l *Loop) begin() error {

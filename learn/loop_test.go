@@ -234,6 +234,7 @@ func TestPeriod(t *testing.T) {
 			updates: 3 * (steps - 2),
 		},
 		"more updates than fit":            {agent: recorder{perStep: 50, actTime: 2 * ms, updateTime: 3 * ms}, updates: 4 * (steps - 2)},
+		"an update longer than the period": {agent: recorder{perStep: 1, updateTime: 50 * ms}, misses: 1, updates: 1},
 		"an agent slower than the machine": {agent: recorder{actTime: 35 * ms}, misses: steps - 1},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -245,6 +246,7 @@ func TestPeriod(t *testing.T) {
 			loop := newLoop(t, task, &c.agent, learn.Settings{})
 			take(t, loop, steps)
 			expect(t, name+": misses", loop.Misses(), c.misses)
+			expect(t, name+": crowded", loop.Crowded(), c.misses > 0)
 			if c.agent.done < c.updates {
 				t.Errorf("%s: %d updates, want at least %d", name, c.agent.done, c.updates)
 			}

@@ -21,8 +21,9 @@ type senses struct {
 	plain, angles []int // coordinates that give one feature, and a cosine and a sine
 
 	origin        []float64 // the first observation, so that a large offset costs no precision
-	count         int
-	mean, squares []float64 // Welford's, of each feature
+	anchored      bool
+	statistics    *nn.Scaler // of the plain features
+	plainValues   []float64
 	shift, scale  []float32 // what follows from them
 	largestReward float64
 }
@@ -39,7 +40,7 @@ func newSenses(spec env.Spec, normalise bool) *senses {
 		}
 	}
 	n := s.size()
-	s.mean, s.squares = make([]float64, n), make([]float64, n)
+	s.statistics, s.plainValues = nn.NewScaler(len(s.plain)), make([]float64, len(s.plain))
 	s.shift, s.scale = make([]float32, n), slices.Repeat([]float32{1}, n)
 	return s
 }
@@ -58,23 +59,20 @@ func (s *senses) encode(features []float32, observation []float64) {
 
 // learnObservation is encode, and counts the observation in the statistics.
 func (s *senses) learnObservation(features []float32, observation []float64) {
-	if s.normalise && s.count == 0 {
+	if s.normalise && !s.anchored {
 		copy(s.origin, observation)
+		s.anchored = true
 	}
 	s.encode(features, observation)
 	if !s.normalise {
 		return
 	}
-	s.count++
 	for k := range s.plain {
-		x := float64(features[k])
-		offset := x - s.mean[k]
-		s.mean[k] += offset / float64(s.count)
-		s.squares[k] += offset * (x - s.mean[k])
-		s.shift[k] = float32(s.mean[k])
-		if sd := math.Sqrt(s.squares[k] / float64(s.count)); sd > 1e-12 { // a flat feature keeps its scale
-			s.scale[k] = float32(1 / sd)
-		}
+		s.plainValues[k] = float64(features[k])
+	}
+	s.statistics.Add(s.plainValues)
+	for k, mean := range s.statistics.Mean {
+		s.shift[k], s.scale[k] = float32(mean), float32(min(1/s.statistics.Unit(k), 1e30))
 	}
 }
 
@@ -102,8 +100,8 @@ func (s *senses) learnReward(reward float64) {
 func (s *senses) rewardUnit() float64 { return cmp.Or(s.largestReward, 1) }
 
 func (s *senses) state(state learn.State) {
-	state["senses.origin"], state["senses.count"] = s.origin, &s.count
-	state["senses.mean"], state["senses.squares"] = s.mean, s.squares
+	state["senses.origin"], state["senses.anchored"] = s.origin, &s.anchored
+	s.statistics.State(state, "senses")
 	state["senses.shift"], state["senses.scale"] = s.shift, s.scale
 	state["senses.largest_reward"] = &s.largestReward
 }
