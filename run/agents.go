@@ -34,7 +34,9 @@ func (c Config) defaultSAC() sac.Settings {
 	case "pendulum", "gym:Pendulum-v1":
 		s.Hidden, s.Updates = []int{64, 64}, 1
 	case "swimmer", "swimmer-light":
-		s.Hidden, s.Hold, s.Updates, s.Discount = []int{64, 64}, 4, 8, 0.9996 // 0.9999 per step
+		s.Hidden, s.Hold, s.Updates, s.Discount = []int{64, 64}, 4, 4, 0.9996 // 0.9999 per step
+	case "pointmass":
+		s.Hidden, s.Hold, s.Updates, s.Discount, s.Warmup = []int{64, 64}, 4, 4, 0.96, 128
 	case "cheetah":
 		s.Updates, s.Warmup = 3, 5000
 	case "ant":

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -162,19 +163,23 @@ func ReadConfig(dir string) (Config, error) {
 	if head.TaskName == "" {
 		return Config{}, requestf("%s is not the folder of a training run", dir)
 	}
-	c, err := decodeConfig(stored)
+	c, err := decodeConfig(dir, stored)
 	if err != nil {
 		return c, fmt.Errorf("the settings of %s: %w", dir, err)
 	}
 	return c, nil
 }
 
-func decodeConfig(stored Changes) (Config, error) {
+func decodeConfig(dir string, stored Changes) (Config, error) {
 	c, err := generalConfig(stored)
 	if err != nil {
 		return c, err
 	}
-	if c.Task, err = defaultTask(c.TaskName); err != nil {
+	source := c.TaskName
+	if isModel(source) {
+		source = filepath.Join(dir, modelFile)
+	}
+	if c.Task, err = defaultTask(source); err != nil {
 		return c, err
 	}
 	if err := stored.Peek(&c); err != nil {
@@ -195,17 +200,21 @@ func amend(dir, task string, changes Changes) (c Config, sameTask bool, err erro
 	if err != nil {
 		return c, false, err
 	}
-	if c = stored; task != "" {
-		c.TaskName = canonical(task)
+	c, sameTask = stored, true
+	if task != "" {
+		named, err := defaultTask(task)
+		if err != nil {
+			return c, false, request(err)
+		}
+		// A model is known by its text, wherever the file is now.
+		sameTask = bytes.Equal(named.model, stored.model) && (named.model != nil || task == stored.TaskName)
+		if !sameTask {
+			c.TaskName, c.Task, c.Spec.EpisodeSteps = task, named, 0
+		}
 	}
-	if sameTask = c.TaskName == stored.TaskName; sameTask {
+	if sameTask {
 		if err := stored.checkRepeated(task != "", changes); err != nil {
 			return c, false, err
-		}
-	} else {
-		c.Spec.EpisodeSteps = 0
-		if c.Task, err = defaultTask(c.TaskName); err != nil {
-			return c, false, request(err)
 		}
 	}
 	c, err = c.changed(changes)

@@ -19,6 +19,8 @@ const (
 	episodesFile   = "episodes.csv"
 	checkpointFile = "checkpoint.npz"
 	eventsFile     = "events.out.tfevents.caliber"
+	modelFile      = "model.yaml"
+	outputFile     = "task.log"
 	lockFile       = ".lock"
 )
 
@@ -90,6 +92,13 @@ func (f *folder) replace(name string, write func(io.Writer) error) error {
 		return fmt.Errorf("writing %s: %w", filepath.Join(f.Name(), name), err)
 	}
 	return nil
+}
+
+func (f *folder) replaceWith(name string, content []byte) error {
+	return f.replace(name, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
 }
 
 func (f *folder) create(name string, write func(io.Writer) error) error {

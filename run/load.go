@@ -87,7 +87,7 @@ func (e *Evaluation) prepare(dir, task string, changes Changes, render bool) (er
 	if e.Config, _, err = amend(dir, task, changes); err != nil {
 		return err
 	}
-	if e.task, err = e.Config.Task.open(e.Config.TaskName, render); err != nil {
+	if e.task, err = e.Config.open(e.Config.TaskName, render, nil); err != nil {
 		return err
 	}
 	if err := e.start(e.Config, learn.Settings{Evaluate: true}); err != nil {
@@ -114,10 +114,10 @@ func (e *Evaluation) Pictures() ([][]sim.Shape, error) { return e.film.draw() }
 // task can be drawn. It starts no outside task.
 func Pictures(dir string) ([][]sim.Shape, error) {
 	c, err := ReadConfig(dir)
-	if err != nil || c.Task.outside() {
+	if err != nil || c.outside() {
 		return nil, err
 	}
-	task, err := c.Task.open(c.TaskName, false)
+	task, err := c.open(c.TaskName, false, nil)
 	if err != nil {
 		return nil, err
 	}

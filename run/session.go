@@ -77,6 +77,9 @@ func (s *session) Misses() *int {
 	return new(s.loop.Misses())
 }
 
+// Crowded reports whether a machine's period leaves no room for updates.
+func (s *session) Crowded() bool { return s.loop.Crowded() }
+
 // Env is the task.
 func (s *session) Env() env.Env { return s.task }
 

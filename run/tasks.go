@@ -2,14 +2,15 @@ package run
 
 import (
 	"fmt"
-	"path/filepath"
+	"io"
+	"os"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/caliber/caliber/env"
 	"github.com/caliber/caliber/env/process"
 	"github.com/caliber/caliber/internal/settings"
+	"github.com/caliber/caliber/sim/formula"
 )
 
 // Task is the settings of a task.
@@ -19,19 +20,8 @@ type Task struct {
 	Parameters any `yaml:"task" help:"parameters of the task"`
 	// Process is a *process.Settings for a task in another process, or nil.
 	Process any `yaml:",inline"`
-}
 
-func isModel(name string) bool {
-	ext := strings.ToLower(filepath.Ext(name))
-	return !process.Names(name) && (ext == ".yaml" || ext == ".yml")
-}
-
-// canonical returns the name under which a task is found from any directory.
-func canonical(name string) string {
-	if path, err := filepath.Abs(name); err == nil && isModel(name) {
-		return path
-	}
-	return name
+	model []byte // the text of a model's file, of which a run keeps a copy
 }
 
 func defaultTask(name string) (Task, error) {
@@ -41,11 +31,25 @@ func defaultTask(name string) (Task, error) {
 	if process.Names(name) {
 		return Task{Parameters: map[string]any{}, Process: new(process.Defaults())}, nil
 	}
+	if isModel(name) {
+		return modelTask(name)
+	}
 	if gymID.MatchString(name) {
 		return Task{}, fmt.Errorf("unknown task %q; for Gymnasium's, write gym:%s", name, name)
 	}
 	known := slices.Concat(env.Builtins(), process.Variants(), []string{"gym:ID", "exec:COMMAND", "MODEL.yaml"})
 	return Task{}, fmt.Errorf("unknown task %q%s", name, settings.Suggest(name, known))
+}
+
+func isModel(name string) bool { return formula.IsPath(name) && !process.Names(name) }
+
+func modelTask(path string) (Task, error) {
+	parameters, err := env.ReadFormula(path)
+	if err != nil {
+		return Task{}, err
+	}
+	text, err := os.ReadFile(path)
+	return Task{Parameters: parameters, model: text}, err
 }
 
 // gymID matches an ID in Gymnasium's own registry, which names no module.
@@ -72,19 +76,19 @@ func OpenTask(name string, changes Changes) (env.Env, Task, error) {
 	if err != nil {
 		return nil, chosen, request(err)
 	}
-	task, err := chosen.open(name, false)
+	task, err := chosen.open(name, false, nil)
 	return task, chosen, err
 }
 
 func (t Task) outside() bool { return t.Process != nil }
 
-func (t Task) open(name string, film bool) (env.Env, error) {
+func (t Task) open(name string, film bool, output io.Writer) (env.Env, error) {
 	if !t.outside() {
 		task, err := t.Parameters.(env.Parameters).Env()
 		return task, request(err)
 	}
 	s := *t.Process.(*process.Settings)
-	s.Arguments, s.Film = t.arguments(), film
+	s.Arguments, s.Film, s.Log = t.arguments(), film, output
 	task, err := process.Open(name, s)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"time"
@@ -27,6 +26,7 @@ type Training struct {
 	session
 	folder     *folder
 	log        *log
+	output     taskOutput
 	seconds    float64 // spent training
 	eventsSize int     // at the checkpoint that was resumed
 }
@@ -35,7 +35,7 @@ type Training struct {
 // until Create.
 func New(task string, changes Changes) (*Training, error) {
 	t := new(Training)
-	if err := t.plan(canonical(task), changes.Without("format", "version", "task_name")); err != nil {
+	if err := t.plan(task, changes.Without("format", "version", "task_name")); err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (t *Training) plan(task string, changes Changes) (err error) {
 	if c.Task, err = chooseTask(task, changes); err != nil {
 		return err
 	}
-	if t.task, err = c.Task.open(task, false); err != nil {
+	if t.task, err = c.open(task, false, &t.output); err != nil {
 		return err
 	}
 	if c.Spec, err = chooseSpec(t.task.Spec(), changes); err != nil {
@@ -77,7 +77,7 @@ func (t *Training) Create(dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{configFile, episodesFile, checkpointFile} {
+	for _, name := range []string{configFile, episodesFile, checkpointFile, modelFile} {
 		if _, err := folder.Lstat(name); err == nil {
 			folder.Close()
 			return requestf("%s already holds results", dir)
@@ -106,7 +106,7 @@ func (t *Training) resume(dir, task string, changes Changes) (err error) {
 	if t.folder, err = lockFolder(dir); err != nil {
 		return err
 	}
-	if t.task, err = t.Config.Task.open(t.Config.TaskName, false); err != nil {
+	if t.task, err = t.Config.open(t.Config.TaskName, false, &t.output); err != nil {
 		return err
 	}
 	t.Config.Version = version.String()
@@ -156,13 +156,15 @@ func (t *Training) Run(ctx context.Context, progress func(*Episode)) (err error)
 		return errors.New("the run has no folder; call Create first")
 	}
 	t.Config.Steps = max(t.Config.Steps, t.Steps())
-	err = t.folder.replace(configFile, func(w io.Writer) error {
-		_, err := w.Write(settings.Format(t.Config))
-		return err
-	})
-	if err != nil {
+	if t.Config.model != nil {
+		if err := t.folder.replaceWith(modelFile, t.Config.model); err != nil {
+			return err
+		}
+	}
+	if err := t.folder.replaceWith(configFile, settings.Format(t.Config)); err != nil {
 		return err
 	}
+	t.output.attach(t.folder)
 	if t.log, err = openLog(t.folder, t.Episodes, t.eventsSize); err != nil {
 		return err
 	}
@@ -231,6 +233,7 @@ func (t *Training) Release() error { return t.session.Close() }
 // Close ends the task and frees the folder.
 func (t *Training) Close() error {
 	err := t.session.Close()
+	t.output.Close()
 	if t.folder != nil {
 		err = cmp.Or(err, t.folder.Close())
 	}

@@ -73,8 +73,13 @@ func (cmd *trainCmd) Run(ctx context.Context, c *console) error {
 	}
 	announce(c, training, dir)
 	bar := c.progress("training", training.Config.Steps)
+	warned := false
 	stopped := training.Run(ctx, func(episode *run.Episode) {
 		bar.set(training.Steps())
+		if !warned && training.Crowded() {
+			bar.notef("No update fits between this machine's actions, so the agent learns only when the machine ends an episode. Make hidden, batch or samples smaller.")
+			warned = true
+		}
 		if episode != nil {
 			bar.statusf("episode %d, return %.1f", episode.Number, episode.Return)
 		}
