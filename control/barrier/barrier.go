@@ -1,0 +1,70 @@
+// Package barrier has safety filters, which change an action as little as they can
+// so that a system stays in a safe set. A OneStep filter serves a system that its
+// action steers at once; a Backup serves one that needs time to stop.
+//
+// Both predict with the system's own step, and check the action that they return.
+package barrier
+
+import (
+	"errors"
+
+	"github.com/caliber/caliber/sim/floor"
+)
+
+// ErrNoSafeAction means that a filter found no action that keeps the system safe.
+var ErrNoSafeAction = errors.New("no safe action was found")
+
+// A Filter serves one goroutine, and allocates nothing.
+type Filter interface {
+	// Filter makes the action u safe in the state x, in place and within its
+	// bounds. With ErrNoSafeAction, u is the filter's best attempt.
+	Filter(u, x []float64) error
+}
+
+// A Set describes the safe states.
+type Set struct {
+	// Margin is the barrier function h, which is at least 0 in safe states.
+	Margin func(x []float64) float64
+	// Passage, if not nil, is at least 0 for a step that is safe between its ends.
+	Passage func(from, to []float64) float64
+}
+
+// Holds reports whether a step is safe on the way and at its end.
+func (s Set) Holds(from, to []float64) bool {
+	return s.Margin(to) >= 0 && (s.Passage == nil || s.Passage(from, to) >= 0)
+}
+
+// And returns the intersection of two sets. The zero Set stands for all states.
+func (s Set) And(other Set) Set {
+	both := s
+	if s.Margin == nil {
+		both.Margin = other.Margin
+	} else if other.Margin != nil {
+		both.Margin = func(x []float64) float64 { return min(s.Margin(x), other.Margin(x)) }
+	}
+	if s.Passage == nil {
+		both.Passage = other.Passage
+	} else if other.Passage != nil {
+		both.Passage = func(from, to []float64) float64 { return min(s.Passage(from, to), other.Passage(from, to)) }
+	}
+	return both
+}
+
+// Inside returns the states in which the disc of a positive radius around the
+// coordinates numbered x and y is on the floor. No step may jump a wall.
+func Inside(plan *floor.Plan, x, y int, radius float64) Set {
+	clearance := func(state []float64) float64 { return plan.Clearance(state[x], state[y]) }
+	return Set{
+		Margin: func(state []float64) float64 { return clearance(state) - radius },
+		Passage: func(from, to []float64) float64 {
+			return plan.Passage(to[x]-from[x], to[y]-from[y], clearance(from), clearance(to))
+		},
+	}
+}
+
+// clip sets dst = u, within the bounds. dst may be u.
+func clip(dst, u, low, high []float64) {
+	for i := range dst {
+		dst[i] = min(max(u[i], low[i]), high[i])
+	}
+}
