@@ -28,9 +28,12 @@ type commands struct {
 	Train      trainCmd      `cmd:"" help:"Train an agent on a task, or resume a run."`
 	Eval       evalCmd       `cmd:"" help:"Score a trained agent, on its own task or another."`
 	Act        actCmd        `cmd:"" help:"Serve a trained agent: observations on stdin, actions on stdout."`
+	Sweep      sweepCmd      `cmd:"" help:"Run every combination of seeds and settings, here or on Slurm."`
+	Report     reportCmd     `cmd:"" help:"Compare runs, sweeps and other programs' learning curves."`
 	Version    versionCmd    `cmd:"" help:"Print the version, the commit and the vector kernel in use."`
 	Completion completionCmd `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 	Complete   completeCmd   `cmd:"" hidden:"" passthrough:""`
+	SweepJob   sweepJobCmd   `cmd:"" hidden:""`
 }
 
 // A console is what a command talks to. Results go to stdout; progress, notes

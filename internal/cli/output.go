@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/caliber/caliber/internal/atomicfile"
 	"github.com/caliber/caliber/internal/settings"
 	"github.com/caliber/caliber/internal/version"
 )
@@ -52,7 +53,9 @@ func (c *console) outFolder(out, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != claimFile && e.Name() != ".DS_Store" }) {
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return e.Name() != claimFile && e.Name() != ".DS_Store" && !strings.HasSuffix(e.Name(), atomicfile.Suffix)
+	}) {
 		return "", usagef("%s already holds other results; choose another --out or remove it", out)
 	}
 	return out, nil
@@ -75,27 +78,36 @@ func (c *console) claim(dir string) error {
 
 // freshFolder creates runs/NAME-N, with N above every number in use.
 func freshFolder(name string) (string, error) {
-	const parent = "runs"
-	if err := os.MkdirAll(parent, 0o777); err != nil {
+	if err := os.MkdirAll(runsDir, 0o777); err != nil {
 		return "", err
 	}
-	entries, err := os.ReadDir(parent)
-	if err != nil {
-		return "", err
-	}
-	prefix, last := folderName(name)+"-", 0
-	for _, e := range entries {
-		if suffix, ok := strings.CutPrefix(e.Name(), prefix); ok {
-			n, _ := strconv.Atoi(suffix)
-			last = max(last, n)
-		}
-	}
-	for n := last + 1; ; n++ {
-		dir := filepath.Join(parent, prefix+strconv.Itoa(n))
+	name = folderName(name)
+	for n := slices.Max(append(usedNumbers(name), 0)) + 1; ; n++ {
+		dir := numberedFolder(name, n)
 		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
 			return dir, err
 		}
 	}
+}
+
+const runsDir = "runs"
+
+func numberedFolder(name string, n int) string {
+	return filepath.Join(runsDir, name+"-"+strconv.Itoa(n))
+}
+
+// usedNumbers returns each N for which runs/NAME-N exists, in order.
+func usedNumbers(name string) (numbers []int) {
+	entries, _ := os.ReadDir(runsDir)
+	for _, e := range entries {
+		if suffix, ok := strings.CutPrefix(e.Name(), name+"-"); ok {
+			if n, err := strconv.Atoi(suffix); err == nil {
+				numbers = append(numbers, n)
+			}
+		}
+	}
+	slices.Sort(numbers)
+	return numbers
 }
 
 // folderName turns a task, a system or a file into a name that is safe on any

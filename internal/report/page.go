@@ -22,12 +22,13 @@ import (
 	"fmt"
 	"html/template"
 	"math"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/caliber/caliber/internal/atomicfile"
 )
 
 // A Page is a report.
@@ -104,7 +105,7 @@ func (p *Page) Write(path string) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(path, out.Bytes())
+	return atomicfile.Write(path, out.Bytes())
 }
 
 // WriteFigures writes each plot and heat map into dir, as an SVG file named
@@ -121,7 +122,7 @@ func (p *Page) WriteFigures(dir string) error {
 		if used[name]++; used[name] > 1 {
 			name += "_" + strconv.Itoa(used[name])
 		}
-		if err := replaceFile(filepath.Join(dir, name+".svg"), []byte(f.SVG)); err != nil {
+		if err := atomicfile.Write(filepath.Join(dir, name+".svg"), []byte(f.SVG)); err != nil {
 			return err
 		}
 	}
@@ -143,18 +144,6 @@ func (f figure) File() string {
 	return name
 }
 
-func replaceFile(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	temporary := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-	defer os.Remove(temporary)
-	if err := os.WriteFile(temporary, content, 0o666); err != nil {
-		return err
-	}
-	return os.Rename(temporary, path)
-}
-
 // Cell formats a value for reading: a float to four significant digits, nil and
 // NaN as a dash, and anything else as fmt.Sprint does.
 func Cell(value any) string {
@@ -173,4 +162,12 @@ func Cell(value any) string {
 		return strconv.FormatFloat(x, 'g', 4, 64)
 	}
 	return fmt.Sprint(value)
+}
+
+// Count returns "1 run" or "3 runs".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

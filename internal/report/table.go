@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/caliber/caliber/internal/atomicfile"
 )
 
 // A Table is rows of values under a header. As a block it shows its first 1000
@@ -72,7 +74,7 @@ func (t Table) WriteCSV(path string) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	return replaceFile(path, b.Bytes())
+	return atomicfile.Write(path, b.Bytes())
 }
 
 // A CSV streams a table. Numbers keep all their digits; NaN and nil are empty.

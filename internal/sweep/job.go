@@ -1,0 +1,103 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// WorkCommand is the hidden command that does a Job, given as JSON.
+const WorkCommand = "sweep-job"
+
+// A Job is all that a process needs to do one run.
+type Job struct {
+	Run
+	Dir     string `json:"dir"` // the sweep's folder
+	Threads int    `json:"threads"`
+}
+
+// Out is the run's folder.
+func (j Job) Out() string { return filepath.Join(j.Dir, j.Name) }
+
+// commandLine returns what follows the program's name in the job's process.
+func (j Job) commandLine() ([]string, error) {
+	var err error
+	j.Labels = nil
+	if j.Dir, err = filepath.Abs(j.Dir); err != nil {
+		return nil, err
+	}
+	text, err := json.Marshal(j)
+	return []string{WorkCommand, string(text)}, err
+}
+
+// finished reports whether a state leaves nothing of the job to do.
+func (j Job) finished(s State) bool {
+	return s.Status == Done && s.Digest == j.Digest && !isEmpty(j.Out()) &&
+		(j.Eval == nil || len(s.Eval) > 0 && s.Eval[0] == j.Eval[0]) // the number of episodes
+}
+
+// Do does what is missing of the job and records how it ended. If another process
+// is at it, Do waits for that one first. execute runs a command line and returns
+// what it printed.
+func (j Job) Do(ctx context.Context, execute func(args []string) ([]byte, error)) error {
+	lock := flock.New(j.statePath(".lock"), flock.SetPermissions(0o666))
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	old, err := j.record()
+	if err != nil || j.finished(old) {
+		return err
+	}
+	s := State{Status: Running, Digest: j.Digest, Eval: j.Eval}
+	if err := writeJSON(j.statePath(".json"), s); err != nil {
+		return err
+	}
+	switch err = j.work(&s, old.Digest == j.Digest, execute); {
+	case err == nil:
+		s.Status = Done
+	case ctx.Err() != nil:
+		s.Status = Stopped
+	default:
+		s.Status, s.Error = Failed, err.Error()
+	}
+	return cmp.Or(err, writeJSON(j.statePath(".json"), s))
+}
+
+// work runs the command and then the evaluation. begun says that whatever is in
+// the run's folder comes from an earlier attempt at this job.
+func (j Job) work(s *State, begun bool, execute func([]string) ([]byte, error)) (err error) {
+	common := []string{"--threads=" + strconv.Itoa(j.Threads), "--json"}
+	where := "--out=" + j.Out()
+	// Training writes config.yaml after its first checkpoint.
+	if _, err := os.Stat(filepath.Join(j.Out(), "config.yaml")); begun && err == nil && j.Trains() {
+		where = "--resume=" + j.Out()
+	} else if begun {
+		if err := os.RemoveAll(j.Out()); err != nil {
+			return err
+		}
+	}
+	s.Result, err = execute(slices.Concat(j.Args, common, []string{"--seed=" + strconv.FormatUint(j.Seed, 10), where}))
+	if err == nil && j.Eval != nil {
+		s.Evaluation, err = execute(slices.Concat([]string{"eval", j.Out()}, j.Eval, common))
+	}
+	return err
+}
+
+// Died records the failure of a process that ended before it could, as by a crash
+// or for want of memory.
+func (j Job) Died(how string) error {
+	s, err := j.state()
+	if err != nil || s.Status != Stopped && s.Status != Waiting {
+		return err
+	}
+	s.Status, s.Error = Failed, "its process ended early ("+how+")"
+	return writeJSON(j.statePath(".json"), s)
+}
