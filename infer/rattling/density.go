@@ -1,0 +1,172 @@
+package rattling
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/caliber/caliber/internal/parallel"
+)
+
+// ErrTooFew means that some window has fewer possible neighbours than it needs.
+var ErrTooFew = errors.New("too few windows to estimate a density")
+
+// A Density is the steady state at each of some windows, estimated from the
+// distance to the furthest of their nearest neighbours.
+type Density struct {
+	LogP []float64
+	// NearR is the mean rattling of those neighbours.
+	NearR []float64
+}
+
+// Density estimates the steady state at each window from the windows of other
+// runs, and those of its own run that are more than theiler away in time. Only
+// theiler = +Inf is safe from mistaking a calm spell for a favoured place.
+func (w Windows) Density(theiler float64) (Density, error) {
+	return w.densityAt(w, func(i int) (from, to int) {
+		from = sort.Search(i, func(j int) bool { return w.Run[j] == w.Run[i] && w.Time[i]-w.Time[j] <= theiler })
+		to = i + sort.Search(w.Len()-i, func(j int) bool { return w.Run[i+j] != w.Run[i] || w.Time[i+j]-w.Time[i] > theiler })
+		return from, to
+	})
+}
+
+// DensityAt estimates w's steady state at the windows of an independent recording.
+func (w Windows) DensityAt(other Windows) (Density, error) {
+	if len(other.Q) != len(w.Q) {
+		return Density{}, fmt.Errorf("one recording has %d observables and the other %d", len(w.Q), len(other.Q))
+	}
+	return w.densityAt(other, func(int) (from, to int) { return 0, 0 })
+}
+
+// points returns each window's place, with each angle on a unit circle.
+func (w Windows) points(units []float64) [][]float64 {
+	dimensions := len(units)
+	for c := range units {
+		if w.Observables.isAngle(c) {
+			dimensions++
+		}
+	}
+	points := grid(w.Len(), dimensions)
+	for i := range points {
+		point := points[i][:0]
+		for c, q := range w.Q {
+			if w.Observables.isAngle(c) {
+				point = append(point, math.Cos(q[i]), math.Sin(q[i]))
+			} else {
+				point = append(point, q[i]/units[c])
+			}
+		}
+	}
+	return points
+}
+
+// densityAt estimates w's density at each window of at, without the windows of
+// w in the range that skip gives.
+func (w Windows) densityAt(at Windows, skip func(i int) (from, to int)) (Density, error) {
+	k, units := w.Settings.Neighbours, w.units()
+	pool := make([]int, min(w.Len(), w.Settings.Pool))
+	for i := range pool {
+		pool[i] = i * w.Len() / len(pool)
+	}
+	index, queries := newTree(w.points(units), pool), at.points(units)
+	density := Density{make([]float64, at.Len()), make([]float64, at.Len())}
+	squares := make([]float64, at.Len())
+	const block = 256
+	parallel.For((at.Len()+block-1)/block, func(piece int) {
+		found := make([]neighbour, k)
+		for i := piece * block; i < min((piece+1)*block, at.Len()); i++ {
+			from, to := skip(i)
+			index.nearest(found, queries[i], from, to)
+			if squares[i] = found[k-1].square; math.IsInf(squares[i], 1) {
+				return
+			}
+			for _, near := range found {
+				density.NearR[i] += w.R[near.number] / float64(k)
+			}
+			density.LogP[i] = math.Log(float64(k) / float64(len(pool)-sort.SearchInts(pool, to)+sort.SearchInts(pool, from)))
+		}
+	})
+	if math.IsInf(slices.Max(squares), 1) {
+		return Density{}, ErrTooFew
+	}
+	d, logUnit, finest := 0.0, 0.0, math.Inf(1)
+	for c, q := range w.Q {
+		if slices.Max(q) > slices.Min(q) { // a constant is no dimension
+			d, logUnit = d+1, logUnit+math.Log(units[c])
+		}
+	}
+	for _, square := range squares {
+		if square > 0 {
+			finest = min(finest, square)
+		}
+	}
+	logGamma, _ := math.Lgamma(d/2 + 1)
+	for i, square := range squares {
+		if square == 0 { // a repeated configuration is as dense as the data can show
+			square = min(finest, 1)
+		}
+		density.LogP[i] -= d/2*math.Log(math.Pi*square) - logGamma + logUnit
+	}
+	return density, nil
+}
+
+// MixLog returns log p, up to a constant, under a drive that switches at random
+// between two others: 1/p = 1/pA + 1/pB (Eq. 3.4).
+func MixLog(logA, logB float64) float64 { return -floats.LogSumExp([]float64{-logA, -logB}) }
+
+// A Mixture predicts the steady state under a mix of two drives.
+type Mixture struct {
+	// LogA, LogB and LogMixed are the densities under each drive and their mix,
+	// at the windows of A followed by those of B. LogMixed is normalised.
+	LogA, LogB, LogMixed []float64
+	// Overlap is 2 ∫ pA pB / (pA + pB): 1 for equal steady states, and near 0
+	// where they share no configuration and the prediction means little.
+	Overlap float64
+	a, b    Windows
+}
+
+// Mix predicts the steady state under a mix of the drives of a and b.
+func Mix(a, b Windows) (Mixture, error) {
+	m := Mixture{a: a, b: b}
+	ownA, errA := a.independentDensity()
+	ownB, errB := b.independentDensity()
+	aAtB, errAB := a.DensityAt(b)
+	bAtA, errBA := b.DensityAt(a)
+	for _, err := range []error{errA, errB, errAB, errBA} {
+		if err != nil {
+			return m, err
+		}
+	}
+	m.LogA, m.LogB = append(ownA.LogP, aAtB.LogP...), append(bAtA.LogP, ownB.LogP...)
+	for i := range m.LogA {
+		m.LogMixed = append(m.LogMixed, MixLog(m.LogA[i], m.LogB[i]))
+		if i < a.Len() { // each drive's windows give one estimate of the integral
+			m.Overlap += math.Exp(m.LogMixed[i]-m.LogA[i]) / float64(a.Len())
+		} else {
+			m.Overlap += math.Exp(m.LogMixed[i]-m.LogB[i]) / float64(b.Len())
+		}
+	}
+	floats.AddConst(-math.Log(m.Overlap/2), m.LogMixed)
+	return m, nil
+}
+
+// Compare returns the predicted and the observed log density at the windows of
+// a recording made under the mixed drive.
+func (m Mixture) Compare(mixed Windows) (predicted, observed []float64, err error) {
+	a, errA := m.a.DensityAt(mixed)
+	b, errB := m.b.DensityAt(mixed)
+	own, errOwn := mixed.independentDensity()
+	for _, err := range []error{errA, errB, errOwn} {
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	for i := range a.LogP {
+		predicted = append(predicted, MixLog(a.LogP[i], b.LogP[i])-math.Log(m.Overlap/2))
+	}
+	return predicted, own.LogP, nil
+}
