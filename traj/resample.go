@@ -110,7 +110,7 @@ func (p Path) Interpolate(dst [][]float64, start, step float64) {
 
 // Resample returns a path without gaps at even steps from its first time on.
 func (p Path) Resample(step float64) Path {
-	n := 1 + int((p.Times[p.Len()-1]-p.Times[0])/step+1e-6)
+	n := 1 + int(p.Duration()/step+1e-6)
 	even := Path{p.Run, p.Track, make([]float64, n), make([][]float64, len(p.Values))}
 	for i := range even.Times {
 		even.Times[i] = p.Times[0] + step*float64(i)

@@ -25,6 +25,14 @@ type Path struct {
 // Len is the number of samples.
 func (p Path) Len() int { return len(p.Times) }
 
+// Duration is the time from the first sample to the last.
+func (p Path) Duration() float64 {
+	if p.Len() == 0 {
+		return 0
+	}
+	return p.Times[p.Len()-1] - p.Times[0]
+}
+
 // Name identifies the path in a message.
 func (p Path) Name() string {
 	if p.Track == "" {

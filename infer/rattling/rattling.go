@@ -152,9 +152,7 @@ func (s *Settings) resolve(paths []traj.Path, observables int) (lags int, even b
 		return 0, false, errors.New("no path has two complete samples")
 	}
 	for _, p := range paths {
-		if p.Len() > 0 {
-			longest = max(longest, p.Times[p.Len()-1]-p.Times[0])
-		}
+		longest = max(longest, p.Duration())
 	}
 	if s.Step == 0 {
 		s.Step = frame

@@ -1,0 +1,102 @@
+package recurrence
+
+import (
+	"math"
+
+	"github.com/caliber/caliber/internal/parallel"
+	"github.com/caliber/caliber/vec"
+)
+
+// Lines describes the diagonal lines of the recurrence plot, along which two
+// stretches of a path stay together. The plot itself is never stored.
+type Lines struct {
+	// Recurrent counts the ordered pairs of states that recur, outside the
+	// Theiler window, and Rate is their share of such pairs.
+	Recurrent int64
+	Rate      float64
+	// Determinism is the share of them that lie on lines of at least MinLine.
+	Determinism float64
+	// MeanLine is those lines' mean length, and LongestLine the longest of all,
+	// in samples.
+	MeanLine    float64
+	LongestLine int
+	// RateByLag is the share of pairs that recur at each lag in samples: the
+	// histogram of Eq. 4.2, per pair. It is NaN within the Theiler window.
+	RateByLag []float64
+}
+
+// A tally sums up the lines of one lag.
+type tally struct {
+	pairs, recurrent, onLines, lines int64
+	longest                          int
+}
+
+func findLines(embeddings []embedding, radius float64, theiler, band, minLine int) Lines {
+	tallies := make([]tally, band+1)
+	const lagsAtOnce = 32
+	parallel.For(band/lagsAtOnce+1, func(piece int) {
+		first, end := max(piece*lagsAtOnce, theiler+1), min((piece+1)*lagsAtOnce, band+1)
+		for _, e := range embeddings {
+			if first < min(end, e.len()) {
+				e.tallyLines(tallies[first:min(end, e.len())], first, radius, minLine)
+			}
+		}
+	})
+	var sum tally
+	l := Lines{RateByLag: make([]float64, len(tallies))}
+	for lag, t := range tallies {
+		sum = tally{sum.pairs + t.pairs, sum.recurrent + t.recurrent, sum.onLines + t.onLines, sum.lines + t.lines, max(sum.longest, t.longest)}
+		l.RateByLag[lag] = ratio(t.recurrent, t.pairs)
+	}
+	l.Recurrent, l.Rate, l.LongestLine = 2*sum.recurrent, ratio(sum.recurrent, sum.pairs), sum.longest
+	l.Determinism, l.MeanLine = ratio(sum.onLines, sum.recurrent), ratio(sum.onLines, sum.lines)
+	return l
+}
+
+func ratio(a, b int64) float64 {
+	if b == 0 {
+		return math.NaN()
+	}
+	return float64(a) / float64(b)
+}
+
+// tallyLines adds the lines of the lags from first on. It walks them together,
+// a chunk at a time, so that they share the samples in cache.
+func (e embedding) tallyLines(tallies []tally, first int, radius float64, minLine int) {
+	var buffer, difference [chunk]float64
+	lengths, limit := make([]int, len(tallies)), radius*radius
+	for from := 0; from < e.len()-first; from += chunk {
+		for k := range min(len(tallies), e.len()-first-from) {
+			lag := first + k
+			n := min(chunk, e.len()-lag-from)
+			squares, d := buffer[:n], difference[:n]
+			clear(squares)
+			for _, x := range e {
+				vec.Sub(d, x[from:], x[from+lag:])
+				vec.AddProduct(squares, squares, 1, d, d)
+			}
+			length := lengths[k]
+			for _, square := range squares {
+				if square < limit {
+					length++
+				} else if length > 0 {
+					tallies[k].end(length, minLine)
+					length = 0
+				}
+			}
+			lengths[k] = length
+			tallies[k].pairs += int64(n)
+		}
+	}
+	for k, length := range lengths {
+		tallies[k].end(length, minLine)
+	}
+}
+
+// end records a finished line.
+func (t *tally) end(length, minLine int) {
+	t.recurrent, t.longest = t.recurrent+int64(length), max(t.longest, length)
+	if length >= minLine {
+		t.onLines, t.lines = t.onLines+int64(length), t.lines+1
+	}
+}

@@ -1,0 +1,289 @@
+// Package spread measures how paths spread out: their mean squared displacement,
+// their covariance, which is the controllability Gramian, and whether time
+// averages agree with ensemble averages (Berrueta, Robot Thermodynamics,
+// section 2.3).
+package spread
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/caliber/caliber/internal/parallel"
+	"github.com/caliber/caliber/internal/settings"
+	"github.com/caliber/caliber/traj"
+	"github.com/caliber/caliber/vec"
+)
+
+// MaxWork limits the samples times the lags of one MSD.
+const MaxWork = 1e12
+
+// Settings of MSD. Those that are 0 come from the data.
+type Settings struct {
+	Step        float64 `yaml:"step" help:"time from one lag to the next; 0 takes the frame step" min:"0"`
+	MaxLag      int     `yaml:"max_lag" help:"take every lag up to this many steps; 0 takes every one to 100, then 10 a decade to a quarter of the longest track" min:"0" max:"1e7"`
+	FitLags     int     `yaml:"fit_lags" help:"first lags to which the exponent and the diffusion coefficient are fitted; 0 takes a quarter of the longest track, from 3 to 10" min:"0"`
+	RemoveDrift bool    `yaml:"remove_drift" help:"whether to subtract the mean motion of the tracks of each run"`
+}
+
+// Defaults returns settings that suit any recording.
+func Defaults() Settings { return Settings{} }
+
+// A Curve is the mean squared displacement by time lag. Lags with no pair of
+// samples are left out.
+type Curve struct {
+	Lag, MSD []float64
+	Pairs    []int
+}
+
+// A Diffusion is the MSD of some tracks. Numbers that they cannot give are NaN.
+type Diffusion struct {
+	// Settings are those that were used.
+	Settings Settings
+	// Curve is the mean over all pairs, and Tracks has that of each path.
+	Curve
+	Tracks []Curve
+	// Exponent is the slope of log MSD on log lag.
+	Exponent float64
+	// Coefficient is D in MSD = 2 d D lag + Offset, for d coordinates. Offset
+	// takes up the noise of the positions. CoefficientError is D's standard
+	// error, from the differences between tracks.
+	Coefficient, CoefficientError, Offset float64
+	// Even is false if frames are too uneven to number. Pairs are then binned by
+	// their time apart, and each lag is its bin's mean.
+	Even bool
+}
+
+// A sum holds the pairs of one lag.
+type sum struct {
+	square, time float64
+	pairs        int
+}
+
+// MSD pairs samples by their times, so missing frames add no error.
+func MSD(paths []traj.Path, s Settings) (Diffusion, error) {
+	if err := errors.Join(settings.Check(s), traj.Check(paths)); err != nil {
+		return Diffusion{}, err
+	}
+	paths = slices.Clone(paths)
+	samples, longest := 0.0, 0.0
+	for i, p := range paths {
+		paths[i] = p.Complete()
+		samples, longest = samples+float64(p.Len()), max(longest, paths[i].Duration())
+	}
+	frame, even := traj.FrameStep(paths)
+	if frame == 0 {
+		return Diffusion{}, errors.New("no track has two complete samples")
+	}
+	if s.Step = cmp.Or(s.Step, frame); math.Abs(s.Step/frame-1) > 1e-6 {
+		even = onGrid(paths, s.Step)
+	}
+	span := int(min(math.Round(longest/s.Step), 1e15))
+	lags := s.lags(span)
+	if work := samples * float64(len(lags)); work > MaxWork {
+		return Diffusion{}, fmt.Errorf("%d lags of %.0f samples are past the limit of %g pairs; lower max_lag", len(lags), samples, float64(MaxWork))
+	}
+	kept := 1.0
+	if s.RemoveDrift {
+		var err error
+		if paths, kept, err = RemoveDrift(paths); err != nil {
+			return Diffusion{}, err
+		}
+	}
+
+	d := Diffusion{Tracks: make([]Curve, len(paths)), Even: even}
+	sums := sumPairs(paths, lags, s.Step, even)
+	total := make([]sum, len(lags))
+	for i, own := range sums {
+		d.Tracks[i] = curve(own, lags, s.Step, even)
+		for k, part := range own {
+			total[k] = sum{total[k].square + part.square, total[k].time + part.time, total[k].pairs + part.pairs}
+		}
+	}
+	if d.Curve = curve(total, lags, s.Step, even); len(d.Lag) == 0 {
+		return d, fmt.Errorf("no two samples of a track are 1 to %d steps of %g apart", len(lags), s.Step)
+	}
+	s.FitLags = min(cmp.Or(s.FitLags, min(max(span/4, 3), 10)), len(d.Lag))
+	d.Settings = s
+	d.fit(sums, total, 2*float64(len(paths[0].Values))*kept)
+	return d, nil
+}
+
+// onGrid reports whether all steps between samples are whole multiples of step.
+func onGrid(paths []traj.Path, step float64) bool {
+	for _, p := range paths {
+		for i := 1; i < p.Len(); i++ {
+			if steps := (p.Times[i] - p.Times[i-1]) / step; math.Abs(steps-max(1, math.Round(steps))) > 1e-3 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// lags returns the lags in steps, for tracks of up to span steps.
+func (s Settings) lags(span int) (lags []int) {
+	for lag := 1; lag <= min(cmp.Or(s.MaxLag, 100), span); lag++ {
+		lags = append(lags, lag)
+	}
+	for power := 21; s.MaxLag == 0 && math.Pow(10, float64(power)/10) <= float64(span)/4; power++ {
+		lags = append(lags, int(math.Round(math.Pow(10, float64(power)/10))))
+	}
+	return lags
+}
+
+func curve(sums []sum, lags []int, step float64, even bool) Curve {
+	c := Curve{make([]float64, 0, len(sums)), make([]float64, 0, len(sums)), make([]int, 0, len(sums))}
+	for k, s := range sums {
+		lag := float64(lags[k]) * step
+		if !even {
+			lag = s.time / float64(s.pairs)
+		}
+		if s.pairs > 0 {
+			c.Lag, c.MSD, c.Pairs = append(c.Lag, lag), append(c.MSD, s.square/float64(s.pairs)), append(c.Pairs, s.pairs)
+		}
+	}
+	return c
+}
+
+// sumPairs returns each path's sums at those of the lags that it spans.
+func sumPairs(paths []traj.Path, lags []int, step float64, even bool) [][]sum {
+	sums := make([][]sum, len(paths))
+	parallel.For(len(paths), func(i int) {
+		p := paths[i]
+		spanned, _ := slices.BinarySearch(lags, int(min(1.25*p.Duration()/step, 1e15))+2)
+		if sums[i] = make([]sum, spanned); p.Len() < 2 {
+			return
+		}
+		if even {
+			p.Times = frameNumbers(p.Times, step)
+		}
+		switch {
+		case !even:
+			sumByTime(sums[i], p, lags, step)
+		case p.Duration() < 8*float64(p.Len()):
+			sumOnGrid(sums[i], p, lags)
+		default:
+			sumByTime(sums[i], p, lags, 1)
+		}
+	})
+	return sums
+}
+
+// frameNumbers counts frames step by step, so that rounded times cannot drift.
+func frameNumbers(times []float64, step float64) []float64 {
+	frames := make([]float64, len(times))
+	for i := 1; i < len(times); i++ {
+		frames[i] = frames[i-1] + max(1, math.RoundToEven((times[i]-times[i-1])/step))
+	}
+	return frames
+}
+
+// sumOnGrid is the fast way, for a path whose times are its frames from 0.
+func sumOnGrid(sums []sum, p traj.Path, lags []int) {
+	n, values := int(p.Duration())+1, p.Values
+	var present []float64 // 1 for each frame with a sample; nil if all have one
+	if n > p.Len() {
+		scatter := func(from []float64) []float64 {
+			to := make([]float64, n)
+			for i, frame := range p.Times {
+				to[int(frame)] = from[i]
+			}
+			return to
+		}
+		present, values = scatter(slices.Repeat([]float64{1}, p.Len())), nil
+		for _, x := range p.Values {
+			values = append(values, scatter(x))
+		}
+	}
+	const chunk = 1024 // frames at a time, to stay in cache
+	var difference, both [chunk]float64
+	for from := 0; from < n; from += chunk {
+		for k, lag := range lags[:len(sums)] {
+			size := min(chunk, n-lag-from)
+			if size <= 0 {
+				break
+			}
+			d, paired, pairs := difference[:size], both[:size], size
+			if present != nil {
+				vec.Mul(paired, present[from:], present[from+lag:])
+				pairs = int(vec.Sum(paired))
+			}
+			for _, x := range values {
+				if vec.Sub(d, x[from+lag:], x[from:]); present != nil {
+					vec.Mul(d, d, paired)
+				}
+				sums[k].square += vec.Dot(d, d)
+			}
+			sums[k].pairs += pairs
+		}
+	}
+}
+
+// sumByTime takes each pair whose time apart is within half a step of a lag.
+func sumByTime(sums []sum, p traj.Path, lags []int, step float64) {
+	for k := range sums {
+		low, high, first := (float64(lags[k])-0.5)*step, (float64(lags[k])+0.5)*step, 0
+		for i, t := range p.Times {
+			for first < p.Len() && p.Times[first]-t < low {
+				first++
+			}
+			for j := first; j < p.Len() && p.Times[j]-t < high; j++ {
+				for _, x := range p.Values {
+					sums[k].square += (x[j] - x[i]) * (x[j] - x[i])
+				}
+				sums[k].time, sums[k].pairs = sums[k].time+p.Times[j]-t, sums[k].pairs+1
+			}
+		}
+	}
+}
+
+// Exponent is the least-squares slope of log MSD on log lag over the first
+// lags, or NaN if there are not two with a positive MSD.
+func (c Curve) Exponent(lags int) float64 {
+	var x, y []float64
+	for k := range min(lags, len(c.Lag)) {
+		if c.MSD[k] > 0 {
+			x, y = append(x, math.Log(c.Lag[k])), append(y, math.Log(c.MSD[k]))
+		}
+	}
+	if len(x) < 2 {
+		return math.NaN()
+	}
+	_, slope := stat.LinearRegression(x, y, nil, false)
+	return slope
+}
+
+// fit sets the exponent and D, which is the MSD's slope over divisor. The slope
+// is a weighted sum of the MSDs, so each track's share in its error is known.
+func (d *Diffusion) fit(tracks [][]sum, total []sum, divisor float64) {
+	n := d.Settings.FitLags
+	d.Exponent = d.Curve.Exponent(n)
+	mean, variance := stat.PopMeanVariance(d.Lag[:n], nil)
+	weight := func(k int) float64 { return (d.Lag[k] - mean) / (float64(n) * variance) }
+	slope := 0.0
+	for k := range n {
+		slope += weight(k) * d.MSD[k]
+	}
+	var scatter, count float64
+	for _, own := range tracks {
+		share, k, used := 0.0, 0, false
+		for lag := 0; lag < len(own) && k < n; lag++ {
+			if total[lag].pairs > 0 {
+				share += weight(k) * (own[lag].square - float64(own[lag].pairs)*d.MSD[k]) / float64(total[lag].pairs)
+				k, used = k+1, used || own[lag].pairs > 0
+			}
+		}
+		if used {
+			scatter, count = scatter+share*share, count+1
+		}
+	}
+	d.Coefficient, d.CoefficientError, d.Offset = slope/divisor, math.NaN(), stat.Mean(d.MSD[:n], nil)-slope*mean
+	if count > 1 {
+		d.CoefficientError = math.Sqrt(scatter*count/(count-1)) / divisor
+	}
+}
