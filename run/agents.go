@@ -33,7 +33,7 @@ func (c Config) defaultSAC() sac.Settings {
 	switch c.TaskName {
 	case "pendulum", "gym:Pendulum-v1":
 		s.Hidden, s.Updates = []int{64, 64}, 1
-	case "swimmer", "swimmer-light":
+	case "swimmer", "swimmer-light", "gym:Swimmer-v5":
 		s.Hidden, s.Hold, s.Updates, s.Discount = []int{64, 64}, 4, 4, 0.9996 // 0.9999 per step
 	case "pointmass":
 		s.Hidden, s.Hold, s.Updates, s.Discount, s.Warmup = []int{64, 64}, 4, 4, 0.96, 128

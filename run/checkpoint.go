@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"slices"
 
@@ -23,6 +24,11 @@ type checkpoint struct {
 }
 
 func (c checkpoint) write(w io.Writer) error {
+	for name, value := range c.state {
+		if weights, ok := value.([]float32); ok && slices.ContainsFunc(weights, func(x float32) bool { return math.IsNaN(float64(x)) }) {
+			return fmt.Errorf("the agent has diverged (%s holds NaN), so the last checkpoint stays", name)
+		}
+	}
 	archive := zip.NewWriter(w)
 	episodes := func(yield func([]float64) bool) {
 		for i := 0; i < len(c.episodes) && yield(c.episodes[i].row()); i++ {

@@ -221,10 +221,21 @@ func amend(dir, task string, changes Changes) (c Config, sameTask bool, err erro
 	return c, sameTask, err
 }
 
+// A view is the settings that give an agent's replay and networks their meaning.
+type view struct {
+	Hold      int
+	Normalise bool
+}
+
+func (c Config) view() (v view) {
+	_ = settings.Of("agent", c.AgentSettings).Under("agent").Peek(&v) // they have been checked
+	return v
+}
+
 // changed applies changes to the settings of a trained agent, and refuses those
 // that would make nonsense of what it has learned.
 func (c Config) changed(changes Changes) (Config, error) {
-	stored := c
+	stored, trained := c, c.view()
 	if err := changes.Without("format", "version", "task_name").Apply(&c); err != nil {
 		return c, request(err)
 	}
@@ -234,6 +245,8 @@ func (c Config) changed(changes Changes) (Config, error) {
 	}{
 		{"agent", stored.Agent, c.Agent},
 		{"preset", stored.Preset, c.Preset},
+		{"hold", trained.Hold, c.view().Hold},
+		{"normalise", trained.Normalise, c.view().Normalise},
 		{"spec.observations", stored.Spec.Observations, c.Spec.Observations},
 		{"spec.low", stored.Spec.Low, chooseBound(c.Spec.Low, stored.Spec.Low)},
 		{"spec.high", stored.Spec.High, chooseBound(c.Spec.High, stored.Spec.High)},

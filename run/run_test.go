@@ -304,8 +304,22 @@ func TestFactsAndBoundsCanBeSetAndCleared(t *testing.T) {
 	if u := must(policy.Act(make([]float64, 10))); u[0] < 0 || max(u[0], u[1]) > 0.25 {
 		t.Errorf("action %v", u)
 	}
-	_, err := run.Resume(dir, "", set("spec.high=1"))
-	requireError(t, err, "cannot be changed now")
+	for _, change := range []string{"spec.high=1", "spec.ignore=0", "hold=1", "normalise=false"} {
+		_, err := run.Resume(dir, "", set(change))
+		requireError(t, err, "cannot be changed now")
+	}
+}
+
+func TestADivergedAgentIsNotSaved(t *testing.T) {
+	dir := train(t, "pendulum", quick["sac"]+" steps=99")
+	all := arrays(dir)
+	copy(all["agent/critic1.target.npy"][128:], []byte{0, 0, 0xc0, 0x7f})
+	rewrite(dir, all)
+	training := must(run.Resume(dir, "", set("steps=100")))
+	requireError(t, errors.Join(training.Run(t.Context(), nil), training.Close()), "diverged")
+	if !reflect.DeepEqual(arrays(dir), all) {
+		t.Error("the checkpoint changed")
+	}
 }
 
 func TestEveryPresetFitsEveryBuiltinTask(t *testing.T) {
