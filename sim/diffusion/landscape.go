@@ -29,6 +29,11 @@ func LandscapeDefaults() LandscapeSettings {
 // lists them row by row from the origin.
 const Cells = 32
 
+// Centre returns the middle of a cell.
+func Centre(cell int) (x, y float64) {
+	return (float64(cell%Cells) + 0.5) / Cells, (float64(cell/Cells) + 0.5) / Cells
+}
+
 // mesh is the number of intervals along each side of the table of tensors.
 const mesh = 128
 
@@ -96,6 +101,9 @@ func (t tensor) towards(u tensor, share float64) tensor {
 
 func cell(x float64, cells int) int { return min(int(x*float64(cells)), cells-1) }
 
+// Step returns the longest time step that a particle takes.
+func (l *Landscape) Step() float64 { return l.dt }
+
 // Tensor returns D at a point of the unit square.
 func (l *Landscape) Tensor(x, y float64) *mat.SymDense {
 	b := l.noiseAt(x, y)
@@ -115,7 +123,7 @@ func (l *Landscape) Rattling(x, y float64) float64 {
 func (l *Landscape) Survey(walkers int, duration float64, seed uint64) Survey {
 	rattling := make([]float64, Cells*Cells)
 	for i := range rattling {
-		rattling[i] = l.Rattling((float64(i%Cells)+0.5)/Cells, (float64(i/Cells)+0.5)/Cells)
+		rattling[i] = l.Rattling(Centre(i))
 	}
 	s := relax(rattling, walkers, duration, seed, func(seed uint64) walker { return l.Release(seed) })
 	s.fit()
@@ -166,20 +174,25 @@ func (p *Particle) Columns() []string { return []string{"x", "y"} }
 // State appends the particle's position to dst.
 func (p *Particle) State(dst []float64) []float64 { return append(dst, p.x, p.y) }
 
-// Draw returns the walls, an ellipse of equal displacement around each point of
-// a grid, and the particle in a State.
-func (p *Particle) Draw(state []float64) []sim.Shape {
+// Draw returns a particle in a State.
+func (l *Landscape) Draw(state []float64) []sim.Shape {
+	return []sim.Shape{{Form: sim.Disc, Points: []sim.Point{{X: state[0], Y: state[1]}}, Radius: 0.012, Colour: 1, Trail: true}}
+}
+
+// Scenery returns the walls, and an ellipse of equally likely steps around each
+// point of a grid.
+func (l *Landscape) Scenery() []sim.Shape {
 	const grid, corners = 12, 12
 	shapes := []sim.Shape{{Form: sim.Line, Points: []sim.Point{{}, {X: 1}, {X: 1, Y: 1}, {Y: 1}, {}}}}
 	var centres []sim.Point
 	longest := 0.0
 	for i := range grid * grid {
 		c := sim.Point{X: (float64(i%grid) + 0.5) / grid, Y: (float64(i/grid) + 0.5) / grid}
-		b := p.landscape.noiseAt(c.X, c.Y)
+		b := l.noiseAt(c.X, c.Y)
 		centres, longest = append(centres, c), max(longest, b.xx, b.yy)
 	}
 	for _, c := range centres {
-		b, ellipse := p.landscape.noiseAt(c.X, c.Y), sim.Shape{Form: sim.Polygon}
+		b, ellipse := l.noiseAt(c.X, c.Y), sim.Shape{Form: sim.Polygon}
 		for corner := range corners {
 			v, u := math.Sincos(2 * math.Pi * float64(corner) / corners)
 			u, v = u/(2*grid*longest), v/(2*grid*longest)
@@ -187,5 +200,5 @@ func (p *Particle) Draw(state []float64) []sim.Shape {
 		}
 		shapes = append(shapes, ellipse)
 	}
-	return append(shapes, sim.Shape{Form: sim.Disc, Points: []sim.Point{{X: state[0], Y: state[1]}}, Radius: 0.012, Colour: 1, Trail: true})
+	return shapes
 }

@@ -24,7 +24,12 @@ type Survey struct {
 	// Gamma is the slope of -log Steady on Rattling (Eq. 3.3), and Correlation
 	// their correlation. Places that no walker reached are left out.
 	Gamma, Correlation float64
+
+	logZ float64
 }
+
+// Predict returns the fitted steady-state probability at a rattling.
+func (s Survey) Predict(rattling float64) float64 { return math.Exp(-s.Gamma*rattling - s.logZ) }
 
 type walker interface {
 	AdvanceTo(t float64)
@@ -68,6 +73,6 @@ func (s *Survey) fit() {
 			rattling, surprise = append(rattling, s.Rattling[i]), append(surprise, -math.Log(p))
 		}
 	}
-	_, s.Gamma = stat.LinearRegression(rattling, surprise, nil, false)
+	s.logZ, s.Gamma = stat.LinearRegression(rattling, surprise, nil, false)
 	s.Correlation = stat.Correlation(rattling, surprise, nil)
 }

@@ -30,7 +30,7 @@ func Defaults() Settings {
 	return Settings{
 		Robots: 3, Arm: 0.9, Thickness: 0.06,
 		Drive: "square", Swap: 0.2, Jitter: 0.005, Move: 0.5, ArmSpeed: 1.8 * math.Pi,
-		FloorFriction: 0.05, LinkFriction: 0.2, Dt: 0.01,
+		FloorFriction: 0.02, LinkFriction: 0.2, Dt: 0.01,
 	}
 }
 
