@@ -25,6 +25,7 @@ func tasks(cases []string) error {
 		{"swimmer", "Swimmer-v5", positions},
 		{"cheetah", "HalfCheetah-v5", positions},
 		{"ant", "Ant-v5", map[string]any{"include_cfrc_ext_in_observation": false}},
+		{"humanoid", "Humanoid-v5", map[string]any{}},
 	} {
 		if len(cases) > 0 && !slices.Contains(cases, c.name) {
 			continue

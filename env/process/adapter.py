@@ -6,6 +6,7 @@ The one argument is the task's name: gym:ID, gym:MODULE:ID, cheetah or ant.
 from __future__ import annotations
 
 import base64
+import contextlib
 import io
 import json
 import math
@@ -129,6 +130,9 @@ class Film:
         self.failure = ""
         if sys.platform == "linux" and not os.environ.get("DISPLAY"):
             os.environ.setdefault("MUJOCO_GL", "egl")
+        with contextlib.suppress(AttributeError):  # without a GPU, these are most of MuJoCo's time
+            body: Any = env.unwrapped
+            body.model.vis.quality.shadowsize = body.model.vis.quality.offsamples = 0
 
     def shoot(self) -> None:
         """Count one step, and keep its picture if one is due."""
@@ -233,17 +237,17 @@ class Server:
         film, self.film = self.film, None
         return film.cut() if film else {"reason": "no episode has begun"}
 
-    def observe(self, observation: Any) -> Any:
+    def observe(self, observation: Any) -> str:
         """Return a flat observation, and film the moment."""
         if self.film:
             self.film.shoot()
         return flatten(self.observations, observation)
 
 
-def flatten(space: gym.Space[Any], value: Any) -> Any:
-    """Return a member of a space as a list of floats."""
+def flatten(space: gym.Space[Any], value: Any) -> str:
+    """Return a member of a space as packed numbers."""
     flat: Any = gym.spaces.flatten(space, value)
-    return flat.astype(float, copy=False).tolist()
+    return base64.b64encode(flat.astype("<f8", copy=False).tobytes()).decode()
 
 
 def describe(error: Exception) -> str:

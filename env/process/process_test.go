@@ -61,7 +61,7 @@ func TestAConversation(t *testing.T) {
 	e := open(t, prelude+`
 		say '{"protocol":1,"observations":2,"names":["a","b"],"low":[-1,null],"high":[1,Infinity],"accepts":["mass"],`+
 		`"episode_steps":9,"period":0.02,"no_reset":true,"angles":[1],"diffuse":[0,1],"ignore":[0]}'
-		say '{"observation":[1,2]}'
+		say '{"observation":"AAAAAAAA8D8AAAAAAAAAQA=="}'
 		say '{"observation":[0.1,-3e-7],"reward":4,"terminated":true,"applied":[0.5,6]}'
 		say '{"observation":[5,6],"reward":0,"truncated":true}'
 		cat >&2`, s)
@@ -111,7 +111,7 @@ func TestFaultsInOpening(t *testing.T) {
 		`say '{"error":"no motor\u001b[2J"}'`:          "no motor [2J",
 		`say '{"protocol":2}'`:                         `"protocol" is 2`,
 		`say '` + head + `"low":[2],"high":[1]}'`:      "low 2 above high 1",
-		`say '` + head + `"low":0,"high":1}'`:          `"low" needs a list, not this number`,
+		`say '` + head + `"low":0,"high":1}'`:          "0 stands where a list of numbers must",
 		`say '` + head + `"period":1e30}'`:             "period is 1e+30",
 		`say '{"protocol":1,"observations":12345678}'`: "from 1 to 10000",
 		opened: `no setting "mas"; it accepts none`,
@@ -137,6 +137,8 @@ func TestFaultsInAStep(t *testing.T) {
 		`printf '{"observation":[0'`:                       "unexpected EOF",
 		`say '{"error":"too hot"}'`:                        "too hot",
 		`say '{"observation":[0],"reward":0}'`:             "observation has 1 numbers, not the 2",
+		`say '{"observation":[[0,0]],"reward":0}'`:         "[0 stands where a number must",
+		`say '{"observation":"AAAA","reward":0}'`:          "nor float64s in base64",
 		`say '{"reward":0}'`:                               "observation has 0 numbers",
 		`say '{"observation":[0,NaN],"reward":0}'`:         "observation 1 is NaN",
 		`say '{"observation":[-nan,0],"reward":0}'`:        "observation 0 is NaN",

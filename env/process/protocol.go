@@ -89,8 +89,8 @@ func (a openAnswer) spec() (env.Spec, error) {
 	spec := env.Spec{
 		Observations: a.Observations,
 		Names:        a.Names,
-		Low:          a.Low.bounds(math.Inf(-1)),
-		High:         a.High.bounds(math.Inf(1)),
+		Low:          a.Low.orElse(math.Inf(-1)),
+		High:         a.High.orElse(math.Inf(1)),
 		EpisodeSteps: a.EpisodeSteps,
 		Period:       seconds(a.Period),
 		NoReset:      a.NoReset,
@@ -134,45 +134,6 @@ type cutAnswer struct {
 	complaint
 	GIF    []byte `json:"gif"`
 	Reason string `json:"reason"`
-}
-
-// A number reads null as NaN, which is what many JSON writers mean by it, and
-// one that is out of range as an infinity.
-type number float64
-
-func (n *number) UnmarshalJSON(text []byte) error {
-	x, err := strconv.ParseFloat(string(text), 64)
-	switch {
-	case string(text) == "null":
-		x = math.NaN()
-	case errors.Is(err, strconv.ErrSyntax):
-		return fmt.Errorf("%.40s stands where a number must", text)
-	}
-	*n = number(x)
-	return nil
-}
-
-type numbers []number
-
-func (ns numbers) copyTo(dst []float64, name string) error {
-	if len(ns) != len(dst) {
-		return fmt.Errorf("the %s has %d numbers, not the %d that the task declared", name, len(ns), len(dst))
-	}
-	for i, n := range ns {
-		dst[i] = float64(n)
-	}
-	return nil
-}
-
-// bounds returns the numbers, with none in the place of each null.
-func (ns numbers) bounds(none float64) []float64 {
-	bounds := make([]float64, len(ns))
-	for i, n := range ns {
-		if bounds[i] = float64(n); math.IsNaN(bounds[i]) {
-			bounds[i] = none
-		}
-	}
-	return bounds
 }
 
 // askSlowly makes any request but a step.
