@@ -51,14 +51,22 @@ const (
 	checkedTime    = 3 * time.Second // for one stretch of steps
 )
 
+// CheckSettings choose how Check plays. The zero value is ready for use.
+type CheckSettings struct {
+	Seed uint64
+	// Spec, if not nil, stands for the task's own, as when a user supplies the
+	// bounds of the actions.
+	Spec *Spec
+}
+
 // Check plays an episode of random actions, and parts of others, and reports
 // whether the task keeps the contract of an Env and can be learned.
 //
 // A task that has a Period or cannot be reset is taken for a real machine. It
 // is reset once and gets only a few actions, all as near to zero as its bounds
 // allow.
-func Check(task Env, seed uint64) Report {
-	c := checker{task: task, spec: task.Spec(), key: rng.Seed(seed), seed: seed}
+func Check(task Env, s CheckSettings) Report {
+	c := checker{task: task, spec: *cmp.Or(s.Spec, new(task.Spec())), key: rng.Seed(s.Seed), seed: s.Seed}
 	if err := c.spec.Validate(); err != nil {
 		fix := "correct the task's description of itself"
 		if errors.Is(err, ErrUnbounded) {

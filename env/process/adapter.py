@@ -5,7 +5,7 @@ The one argument is the task's name: gym:ID, gym:MODULE:ID, cheetah or ant.
 
 from __future__ import annotations
 
-import base64
+import binascii
 import contextlib
 import io
 import json
@@ -159,7 +159,7 @@ class Film:
         first.save(
             gif, "GIF", save_all=True, append_images=rest, duration=self.milliseconds, loop=0
         )
-        return {"gif": base64.b64encode(gif.getvalue()).decode()}
+        return {"gif": binascii.b2a_base64(gif.getvalue(), newline=False).decode()}
 
 
 class Server:
@@ -216,21 +216,21 @@ class Server:
             self.film = Film(self.env)
         return {"observation": self.observe(observation)}
 
-    def step(self, action: list[float]) -> Message:
-        """Apply an action."""
+    def step(self, action: list[float]) -> str:
+        """Apply an action. This answer is frequent enough to be written out directly."""
         observation, reward, terminated, truncated, info = self.env.step(
-            gym.spaces.unflatten(self.actions, np.array(action))
+            unflatten(self.actions, action)
         )
-        capsized = self.capsizing and self.capsizing.is_final()
-        answer = {
-            "observation": self.observe(observation),
-            "reward": reward.item() if hasattr(reward, "item") else float(reward),
-            "terminated": bool(terminated or capsized),
-            "truncated": bool(truncated),
-        }
-        if "applied_action" in info:
-            answer["applied"] = flatten(self.actions, info["applied_action"])
-        return answer
+        if self.capsizing and self.capsizing.is_final():
+            terminated = True
+        applied = info.get("applied_action")
+        return (
+            f'{{"observation":"{self.observe(observation)}"'
+            f',"reward":{float(reward.item() if isinstance(reward, np.ndarray) else reward)}'
+            + (',"terminated":true' if terminated else "")
+            + (',"truncated":true' if truncated else "")
+            + ("}" if applied is None else f',"applied":"{flatten(self.actions, applied)}"}}')
+        )
 
     def cut(self) -> Message:
         """End the film."""
@@ -246,8 +246,15 @@ class Server:
 
 def flatten(space: gym.Space[Any], value: Any) -> str:
     """Return a member of a space as packed numbers."""
-    flat: Any = gym.spaces.flatten(space, value)
-    return base64.b64encode(flat.astype("<f8", copy=False).tobytes()).decode()
+    flat = value if type(space) is gym.spaces.Box else gym.spaces.flatten(space, value)
+    return binascii.b2a_base64(np.ascontiguousarray(flat, "<f8").data, newline=False).decode()
+
+
+def unflatten(space: gym.Space[Any], numbers: list[float]) -> Any:
+    """Return the member of a space that a flat list stands for."""
+    if type(space) is gym.spaces.Box:
+        return np.array(numbers, space.dtype).reshape(space.shape)
+    return gym.spaces.unflatten(space, np.array(numbers))
 
 
 def describe(error: Exception) -> str:
@@ -287,10 +294,12 @@ def main() -> None:
     os.dup2(2, 1)
     os.environ.pop("PYTHONSAFEPATH", None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the environment is closed
-    encode = json.JSONEncoder(separators=(",", ":"), default=lambda x: x.tolist()).encode
+    decode = json.JSONDecoder().raw_decode
 
-    def answer(message: Message) -> None:
-        answers.write(f"{encode(message)}\n".encode())
+    def answer(message: Message | str) -> None:
+        if not isinstance(message, str):
+            message = json.dumps(message, default=lambda array: array.tolist())
+        answers.write(f"{message}\n".encode())
         answers.flush()
 
     server = None
@@ -303,7 +312,7 @@ def main() -> None:
         server = Server(sys.argv[1], opening["arguments"], opening["film"])
         answer(server.open())
         for line in requests:
-            request = json.loads(line.decode())
+            request, _ = decode(line.decode())
             if request["op"] == "step":
                 answer(server.step(request["action"]))
             elif request["op"] == "reset":

@@ -20,6 +20,10 @@ const (
 	tick        = 100 * time.Millisecond // of the clock that times answers
 )
 
+// endOfOutput is the line that we add to a stopped child's stdout. The end of
+// the file would never come if a daemon of the child's still held the pipe.
+const endOfOutput = "\x00end of output"
+
 var errSilent = errors.New("no answer")
 
 // A child is a running command, together with all that it starts.
@@ -27,6 +31,7 @@ type child struct {
 	cmd                   *exec.Cmd
 	group                 *group
 	stdin, stdout, stderr *os.File // our ends
+	theirOut *os.File // for writing endOfOutput
 	lines                 *bufio.Scanner
 	output                *transcript
 	grace                 time.Duration
@@ -43,13 +48,13 @@ type child struct {
 
 // start runs cmd, which will have grace to end by itself once told to stop.
 func start(cmd *exec.Cmd, grace time.Duration, log io.Writer) (*child, error) {
-	theirIn, stdin, errIn := os.Pipe()
-	stdout, theirOut, errOut := os.Pipe()
+	theirIn, stdin, errIn := blockingPipe()
+	stdout, theirOut, errOut := blockingPipe()
 	stderr, theirErr, errErr := os.Pipe()
-	defer closeAll(theirIn, theirOut, theirErr)
+	defer closeAll(theirIn, theirErr)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, theirErr
 	c := &child{
-		cmd: cmd, stdin: stdin, stdout: stdout, stderr: stderr,
+		cmd: cmd, stdin: stdin, stdout: stdout, stderr: stderr, theirOut: theirOut,
 		lines: bufio.NewScanner(stdout), output: &transcript{log: log}, grace: grace,
 		exited: make(chan struct{}), silenced: make(chan struct{}),
 	}
@@ -59,7 +64,7 @@ func start(cmd *exec.Cmd, grace time.Duration, log io.Writer) (*child, error) {
 		c.group, err = startInGroup(cmd, grace)
 	}
 	if err != nil {
-		closeAll(stdin, stdout, stderr)
+		closeAll(stdin, stdout, stderr, theirOut)
 		return nil, fmt.Errorf("the task cannot be started: %w", err)
 	}
 	go func() {
@@ -99,7 +104,7 @@ func (c *child) exchange(request []byte, timeout time.Duration) ([]byte, error) 
 	defer c.ticksLeft.Store(0)
 	// If the child is gone, what it wrote first says more than this error would.
 	_, _ = c.stdin.Write(request)
-	for c.lines.Scan() && !c.timedOut.Load() {
+	for c.lines.Scan() && !c.timedOut.Load() && string(c.lines.Bytes()) != endOfOutput {
 		line := bytes.TrimPrefix(c.lines.Bytes(), []byte("\ufeff"))
 		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
 			return line, nil
@@ -131,6 +136,10 @@ func (c *child) stop() {
 		_ = c.cmd.Process.Kill() // in case it left the group
 		<-c.exited
 		await(c.silenced, tick)
+		go func() { // the pipe may be full
+			_, _ = io.WriteString(c.theirOut, "\n"+endOfOutput+"\n")
+			closeAll(c.theirOut)
+		}()
 		// A reader first gets to finish what is in the pipe.
 		time.AfterFunc(lastChance, func() { closeAll(c.stdin, c.stdout, c.stderr) })
 	})

@@ -13,6 +13,20 @@ import (
 
 func shell(command string) *exec.Cmd { return exec.Command("/bin/sh", "-c", command) }
 
+// blockingPipe is os.Pipe without Go's poller, whose wake-ups would add about
+// 15 µs to each step.
+func blockingPipe() (r, w *os.File, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	var ends [2]int
+	if err := syscall.Pipe(ends[:]); err != nil {
+		return nil, nil, err
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	return os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe"), nil
+}
+
 // A group is a process group apart from Caliber's, so Ctrl-C reaches the task
 // only as the request to stop. Its leader is a guard: a shell that waits on a
 // pipe which closes if Caliber dies in any way, and then ends the group.

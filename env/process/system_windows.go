@@ -17,6 +17,8 @@ func shell(command string) *exec.Cmd {
 	return cmd
 }
 
+func blockingPipe() (r, w *os.File, err error) { return os.Pipe() }
+
 // A group is a job whose processes Windows kills when its handle closes, as it
 // does if Caliber dies in any way.
 type group struct{ job windows.Handle }
