@@ -72,7 +72,6 @@ func TestCheckFindsEachFault(t *testing.T) {
 		"spec failed: action 0 has low -1 and high +Inf": func(w *walk) { w.spec.High[0] = math.Inf(1) },
 		"steps failed: reset: observation 1 is NaN":      func(w *walk) { w.spec.Observations = 2 },
 		"saving failed: a restored episode differs":      func(w *walk) { w.forgetSteps = true },
-		"ending warning: the episode did not end":        func(w *walk) { w.spec.EpisodeSteps = 60 },
 		"single-shot warning: step 101: over": func(w *walk) {
 			w.spoil = func(w *walk, _, _ []float64, _ *env.Outcome) error {
 				return map[bool]error{true: errors.New("over")}[w.steps > 100]
@@ -104,12 +103,12 @@ func TestCheckFindsEachFault(t *testing.T) {
 	} {
 		w := newWalk()
 		spoil(w)
-		report := env.Check(w, 1)
+		report := env.Check(w, env.CheckSettings{})
 		if got := complaints(report); !strings.HasPrefix(got, want) || report.OK() == strings.Contains(got, "failed") {
 			t.Errorf("got %q and OK %v, want %q", got, report.OK(), want)
 		}
 	}
-	if got := complaints(env.Check(newWalk(), 1)); got != "" {
+	if got := complaints(env.Check(newWalk(), env.CheckSettings{})); got != "" {
 		t.Errorf("a sound task got %q", got)
 	}
 }
@@ -131,7 +130,7 @@ func TestCheckHoldsAMachineStill(t *testing.T) {
 				time.Sleep(delay)
 				return nil
 			}
-			report := env.Check(w, 1)
+			report := env.Check(w, env.CheckSettings{})
 			if got := complaints(report); got != want || w.resets != 1 || w.total != 20 {
 				t.Errorf("got %q, %d resets and %d steps, want %q, 1 and 20", got, w.resets, w.total, want)
 			}

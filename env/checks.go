@@ -24,7 +24,7 @@ func (c *checker) checkEnding(episode []moment) {
 	steps, limit := len(episode)-1, c.spec.EpisodeSteps
 	switch last := episode[steps]; {
 	case steps == limit && !last.ends():
-		c.note(test, Warned, "report truncated at that step", "the episode did not end at its stated length, %d steps", limit)
+		c.note(test, Passed, "", "reached its stated length, %d steps, where training truncates it", limit)
 	case steps == limit && !last.Truncated:
 		c.note(test, Warned, "report a time limit as truncated; terminated tells the agent that no reward can follow",
 			"the episode was terminated at its time limit, %d steps", limit)

@@ -39,6 +39,6 @@ func ExampleSimulate() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(task.Spec().Names, env.Check(task, 1).OK())
+	fmt.Println(task.Spec().Names, env.Check(task, env.CheckSettings{}).OK())
 	// Output: [angle spin] true
 }

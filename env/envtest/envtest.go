@@ -13,7 +13,7 @@ import (
 // with a sparse reward would name "signals".
 func Run(t testing.TB, task env.Env, tolerated ...string) {
 	t.Helper()
-	for _, f := range env.Check(task, 1).Findings {
+	for _, f := range env.Check(task, env.CheckSettings{}).Findings {
 		switch {
 		case f.Verdict == env.Failed, f.Verdict == env.Warned && !slices.Contains(tolerated, f.Test):
 			t.Errorf("%s: %s\nfix: %s", f.Test, f.Detail, f.Fix)

@@ -185,7 +185,13 @@ class Server:
                 return gym.make(name, **{**arguments, "render_mode": "rgb_array"})
             except Exception:
                 pass  # if rendering was not the cause, the next attempt fails too
-        return gym.make(name, **arguments)
+        try:
+            return gym.make(name, **arguments)
+        except TypeError as error:
+            for key in arguments:
+                if f"unexpected keyword argument {key!r}" in str(error):
+                    raise Refusal(f"{name} has no keyword argument {key!r}") from error
+            raise
 
     def open(self) -> Message:
         """Describe the task."""
@@ -196,7 +202,7 @@ class Server:
         return {
             "protocol": 1,
             "observations": len(names),
-            "names": names,
+            "names": None if isinstance(self.observations, gym.spaces.Box) else names,
             **bounds,
             "episode_steps": env.spec and env.spec.max_episode_steps,
             "dt": dt if isinstance(dt, float) else None,

@@ -31,7 +31,7 @@ type child struct {
 	cmd                   *exec.Cmd
 	group                 *group
 	stdin, stdout, stderr *os.File // our ends
-	theirOut *os.File // for writing endOfOutput
+	theirOut              *os.File // for writing endOfOutput
 	lines                 *bufio.Scanner
 	output                *transcript
 	grace                 time.Duration

@@ -107,7 +107,7 @@ func TestRefusals(t *testing.T) {
 	}
 	s.Arguments = map[string]any{"gravity": 3}
 	_, err := process.Open("gym:Pendulum-v1", s)
-	wantError(t, err, "unexpected keyword argument 'gravity'")
+	wantError(t, err, "Pendulum-v1 has no keyword argument 'gravity'")
 }
 
 func TestMissingToolsComeWithTheirInstallCommand(t *testing.T) {

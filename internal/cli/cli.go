@@ -28,6 +28,7 @@ type commands struct {
 	Train      trainCmd      `cmd:"" help:"Train an agent on a task, or resume a run."`
 	Eval       evalCmd       `cmd:"" help:"Score a trained agent, on its own task or another."`
 	Act        actCmd        `cmd:"" help:"Serve a trained agent: observations on stdin, actions on stdout."`
+	Check      checkCmd      `cmd:"" help:"Test a task, and say what to fix before training on it."`
 	Sweep      sweepCmd      `cmd:"" help:"Run every combination of seeds and settings, here or on Slurm."`
 	Report     reportCmd     `cmd:"" help:"Compare runs, sweeps and other programs' learning curves."`
 	Simulate   simulateCmd   `cmd:"" help:"Simulate smarticles, beating particles or the reference systems of rattling theory."`

@@ -1,0 +1,59 @@
+package run
+
+import (
+	"context"
+	"errors"
+
+	"github.com/caliber/caliber/env"
+)
+
+// CheckConfig is the settings of a Checking.
+type CheckConfig struct {
+	Seed uint64 `yaml:"seed" help:"seed of the episodes and actions"`
+	Task `yaml:",inline"`
+	Spec Spec `yaml:"spec" help:"what an agent would be told of the task"`
+}
+
+// A Checking is a task that is open as it would be for training, with no agent.
+type Checking struct {
+	Config CheckConfig
+	open   session
+}
+
+// Check opens the task of a name. The caller closes it.
+func Check(task string, changes Changes) (*Checking, error) {
+	c := new(Checking)
+	var err error
+	if c.Config.Task, err = chooseTask(task, changes); err != nil {
+		return nil, err
+	}
+	if c.open.task, err = c.Config.open(task, false, nil); err != nil {
+		return nil, err
+	}
+	spec, err := chooseSpec(c.open.task.Spec(), changes)
+	if err == nil || errors.Is(err, env.ErrUnbounded) { // that is for the report to say
+		err = changes.Apply(&c.Config)
+	}
+	if err != nil {
+		return nil, errors.Join(request(err), c.Close())
+	}
+	c.Config.Spec = spec
+	return c, nil
+}
+
+// Spec is the task's own, as the settings amend it.
+func (c *Checking) Spec() env.Spec {
+	own, spec := c.open.task.Spec(), c.Config.Spec.env()
+	spec.Period, spec.NoReset = own.Period, own.NoReset
+	return spec
+}
+
+// Run puts the task through env.Check. It fails only if ctx ends.
+func (c *Checking) Run(ctx context.Context) (env.Report, error) {
+	defer c.open.interruptOn(ctx)()
+	report := env.Check(c.open.task, env.CheckSettings{Seed: c.Config.Seed, Spec: new(c.Spec())})
+	return report, ctx.Err()
+}
+
+// Close stops the task.
+func (c *Checking) Close() error { return c.open.Close() }
