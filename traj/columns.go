@@ -17,6 +17,7 @@ var (
 	runNames     = strings.Fields("run runid trial episode replicate experiment movie")
 	headingNames = strings.Fields("heading theta orientation yaw angle")
 	axisForms    = strings.Fields("? position? pos? ?position ?pos centroid? ?centroid center? ?center ?px ?um ?mm ?cm ?m ?nm")
+	rateNames    = strings.Fields("v vx vy vz xdot ydot zdot velocity omega thetadot")
 	otherNames   = strings.Fields("index line row likelihood cost reward")
 )
 
@@ -25,6 +26,7 @@ type layout struct {
 	*table.Table
 	time, track, run int
 	frames           bool // time counts frames
+	events           bool // only times are wanted
 	columns          []int
 	body             Body
 	members          []string // their names, if they are independent tracks side by side
@@ -34,7 +36,7 @@ func findLayout(t *table.Table, s Settings) (*layout, error) {
 	l := &layout{Table: t}
 	isPose := flattenPoseHeader(t)
 	var err error
-	if s.Columns != "" {
+	if l.events = s.Columns == "none"; s.Columns != "" && !l.events {
 		if l.columns, err = t.Select(s.Columns); err != nil {
 			return nil, err
 		}
@@ -61,9 +63,15 @@ func findLayout(t *table.Table, s Settings) (*layout, error) {
 			}
 		}
 	}
+	if l.events {
+		return l, l.findEventTime()
+	}
 	given := l.columns
 	if l.findBody(given, isPose); given != nil && len(l.columns) != len(given) {
 		l.columns, l.body, l.members = given, Body{}, nil
+	}
+	if s.Velocities && given == nil && l.body.Members == 1 {
+		l.addVelocities()
 	}
 	if l.time >= 0 {
 		l.frames = slices.Contains(frameNames, table.Key(t.Name(l.time)))
@@ -76,9 +84,30 @@ func findLayout(t *table.Table, s Settings) (*layout, error) {
 		l.takeTheRest()
 	}
 	if l.columns == nil {
-		return nil, fmt.Errorf("%s has no column of coordinates; %s", t.Source, t.Listing())
+		return nil, fmt.Errorf("%s has %w; %s", t.Source, ErrNoCoordinates, t.Listing())
 	}
 	return l, l.checkNames(s)
+}
+
+// findEventTime takes a list's only column as its time, if no name marks one.
+func (l *layout) findEventTime() error {
+	if l.time >= 0 {
+		return nil
+	}
+	if l.takeTheRest(); len(l.columns) != 1 {
+		return fmt.Errorf("choose the column of event times in %s with --time; %s", l.Source, l.Listing())
+	}
+	l.time, l.columns = l.columns[0], nil
+	return nil
+}
+
+// addVelocities makes a plain state of one member's coordinates and velocities.
+func (l *layout) addVelocities() {
+	for _, name := range rateNames {
+		if column := l.Find(name); column >= 0 && l.isFree(column) {
+			l.columns, l.body, l.members = append(l.columns, column), Body{}, nil
+		}
+	}
 }
 
 // given resolves the user's choice of one column.

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -23,14 +24,20 @@ type Settings struct {
 	Time       string  `yaml:"time" help:"column of times or frame numbers; none takes the rows in order"`
 	Group      string  `yaml:"group" help:"column that names each row's track; none for one track"`
 	Run        string  `yaml:"run" help:"column that names each row's run; none for one run per file"`
-	Columns    string  `yaml:"columns" help:"columns of coordinates, such as x,y or 3-11"`
+	Columns    string  `yaml:"columns" help:"columns of coordinates, such as x,y or 3-11; none for a list of events"`
 	Angles     string  `yaml:"angles" help:"those of the coordinates that are angles, besides headings"`
 	Member     string  `yaml:"member" help:"how the coordinates repeat for each member: x,y or x,y,z or x,y,heading"`
 	Collective bool    `yaml:"collective" help:"whether the tracks of a run form one collective"`
 	Degrees    bool    `yaml:"degrees" help:"whether angles are in degrees even though the file does not show it"`
 	Dt         float64 `yaml:"dt" help:"time between frames; 0 keeps the file's own times" min:"0"`
 	Scale      float64 `yaml:"scale" help:"length of one unit of the file's coordinates" above:"0"`
+	Skip       float64 `yaml:"skip" help:"time left out at the start of each path" min:"0"`
+	// Velocities takes a lone member's v, vx, vy, ... as coordinates too.
+	Velocities bool `yaml:"-"`
 }
+
+// ErrNoCoordinates means that a table holds nothing but times and labels.
+var ErrNoCoordinates = errors.New("no column of coordinates")
 
 // Defaults returns the settings that take everything from the file.
 func Defaults() Settings { return Settings{Scale: 1} }
@@ -152,7 +159,18 @@ func fromTable(t *table.Table, s Settings) (r Recording, err error) {
 	if err := r.setClock(l, s.Dt); err != nil {
 		return r, err
 	}
-	r.choose("coordinates", "%s", list(r.Names))
+	if !l.events {
+		r.choose("coordinates", "%s", list(r.Names))
+	}
+	if s.Skip > 0 {
+		for i, p := range r.Paths {
+			r.Paths[i] = p.Slice(sort.SearchFloat64s(p.Times, p.Times[0]+s.Skip), p.Len())
+		}
+		if r.Paths = slices.DeleteFunc(r.Paths, func(p Path) bool { return p.Len() == 0 }); len(r.Paths) == 0 {
+			return r, fmt.Errorf("skipping %g leaves nothing of %s", s.Skip, t.Source)
+		}
+		r.choose("left out", "the first %g of each path", s.Skip)
+	}
 	r.convertUnits(s)
 	if len(l.members) > 1 && !s.Collective {
 		r = r.Tracks()
@@ -168,7 +186,7 @@ func fromTable(t *table.Table, s Settings) (r Recording, err error) {
 func (r *Recording) describe(l *layout, s Settings) error {
 	r.Body = l.body
 	member, n := table.Key(s.Member), len(l.columns)
-	if member == "" && s.Collective && r.Body.Members == 0 {
+	if member == "" && s.Collective && n > 0 && r.Body.Members == 0 {
 		switch {
 		case l.track >= 0 && n == 2:
 			member = "xy"
@@ -178,7 +196,7 @@ func (r *Recording) describe(l *layout, s Settings) error {
 			return fmt.Errorf("%s has no tracks, and its %d coordinates do not show where each member begins; give --member x,y or x,y,heading", l.Source, n)
 		}
 	}
-	if member != "" {
+	if member != "" && n > 0 {
 		body, known := map[string]Body{"xy": {Axes: 2}, "xyz": {Axes: 3}, "xyheading": {Axes: 2, Heading: true}}[member]
 		if !known {
 			return fmt.Errorf("member is %q; it must be x,y or x,y,z or x,y,heading", s.Member)
@@ -303,7 +321,7 @@ func (r *Recording) divide(l *layout, all Path) error {
 		r.Paths[i] = p
 	})
 	for i, p := range r.Paths {
-		for k := 1; k < p.Len(); k++ {
+		for k := 1; k < p.Len() && !l.events; k++ {
 			if p.Times[k] == p.Times[k-1] {
 				return l.repeated(int(groups[i][k-1]), int(groups[i][k]), p.Track)
 			}
@@ -329,13 +347,13 @@ func (l *layout) repeated(first, second int, track string) error {
 // setClock makes frames dt apart, if dt is given.
 func (r *Recording) setClock(l *layout, dt float64) error {
 	how, frame := "the order of the rows", 1.0
-	if l.time >= 0 {
+	if r.Counted = l.time < 0; !r.Counted {
 		how = l.Name(l.time)
 	}
 	stride := wholeStride(r.Paths)
 	if r.Frames = l.time < 0 || l.frames && stride > 0; r.Frames {
 		r.Step = stride
-	} else if dt > 0 {
+	} else if dt > 0 && !l.events {
 		if frame, _ = FrameStep(r.Paths); frame == 0 {
 			return fmt.Errorf("%s has no track with two samples", l.Source)
 		}

@@ -138,6 +138,8 @@ type Recording struct {
 	Paths  []Path
 	// Frames is true if time is counted in frames, whose duration is not known.
 	Frames bool
+	// Counted is true if the files have no time, and their rows were counted.
+	Counted bool
 	// Step is the time between frames if they are numbered, and otherwise 0.
 	Step float64
 	// Choices says how the files were understood.

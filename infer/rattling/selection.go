@@ -154,6 +154,10 @@ func (w Windows) Test() Result {
 // taken from a recording of the steady state. The null hypothesis permutes R.
 func (w Windows) TestAgainst(steady Windows) (Result, error) {
 	r := newResult(w)
+	if steady.Len() == 0 {
+		r.Reason = "rollouts give rattling but no density; add a recording of the steady state"
+		return r, nil
+	}
 	var err error
 	if r.Density, err = steady.DensityAt(w); err != nil && !errors.Is(err, ErrTooFew) {
 		return r, err

@@ -149,7 +149,8 @@ type IntervalStats struct {
 }
 
 // Intervals tests trains of events, whose Values it ignores, against a Poisson
-// process of one rate. Their times are known to within resolution, which may be 0.
+// process of one rate. Their times are known to within resolution; if that is
+// 0, and the intervals are visibly rounded, it is taken from them.
 func Intervals(trains []traj.Path, resolution float64, seed uint64) IntervalStats {
 	const significance, enough = 0.01, 30
 	nan := math.NaN()
@@ -171,7 +172,8 @@ func Intervals(trains []traj.Path, resolution float64, seed uint64) IntervalStat
 		return r
 	}
 	r.CV = stat.StdDev(r.Intervals, nil) / r.Mean
-	r.Distance = distanceFromExponential(slices.Sorted(slices.Values(r.Intervals)), resolution)
+	sorted := slices.Sorted(slices.Values(r.Intervals))
+	r.Distance = distanceFromExponential(sorted, cmp.Or(resolution, rounding(sorted, r.Mean)))
 	pShape, pSerial := lilliefors(r.Distance, len(r.Intervals), rng.Seed(seed).For("poisson")), 1.0
 	if len(later) >= enough && r.CV > 1e-6 {
 		r.Serial = stat.Correlation(earlier, later, nil)
@@ -188,6 +190,23 @@ func Intervals(trains []traj.Path, resolution float64, seed uint64) IntervalStat
 		r.Timing = Poisson
 	}
 	return r
+}
+
+// rounding returns the step between the levels of sorted intervals that often
+// repeat, or 0 if they do not, or if the step is too coarse to be rounding.
+func rounding(sorted []float64, mean float64) float64 {
+	step, repeats := math.Inf(1), 0
+	for i := 1; i < len(sorted); i++ {
+		if d := sorted[i] - sorted[i-1]; d > 1e-6*mean {
+			step = min(step, d)
+		} else {
+			repeats++
+		}
+	}
+	if 2*repeats < len(sorted) || step > mean/4 {
+		return 0
+	}
+	return step
 }
 
 // uniformCorrelation is the correlation after the intervals' own exponential law

@@ -179,7 +179,7 @@ func TestIntervalsAgainstPoisson(t *testing.T) {
 	}
 	near(t, "p-values under 0.2, of 100", float64(small), 19, 10)
 	for want, got := range map[Timing]IntervalStats{
-		Poisson:      Intervals(train(1, 20_000, 0.05, poisson), 0.05, 0),
+		Poisson:      Intervals(train(1, 20_000, 0.05, poisson), 0, 0),
 		Regular:      Intervals(train(1, 200, 1e-9, func(_ int, e float64) float64 { return 1 + e }), 0, 0),
 		Clustered:    Intervals(train(1, 200, 1e-9, func(_ int, e float64) float64 { return e * e }), 0, 0),
 		Correlated:   Intervals(train(1, 200, 1e-9, func(i int, _ float64) float64 { return -math.Log((float64(i) + 0.5) / 200) }), 0, 0),

@@ -15,7 +15,7 @@ import (
 // at the edge is no return.
 type Returns struct {
 	// Period is the typical return time, or NaN if Regularity is under a half
-	// or the paths are too short to repeat it about three times.
+	// or the paths are too short to show that it repeats.
 	Period float64
 	// Regularity is the share of time spent in returns within a quarter of the
 	// typical one.
@@ -48,9 +48,6 @@ func findReturns(embeddings []embedding, radius, step float64, bin *float64) Ret
 		return r
 	}
 	total := vec.Sum(counts)
-	if r.Regularity = regularity; regularity >= 0.5 && total >= 2.5*float64(states) {
-		r.Period = typical * step
-	}
 	for lag, count := range counts {
 		if count == 0 {
 			continue
@@ -65,6 +62,10 @@ func findReturns(embeddings []embedding, radius, step float64, bin *float64) Ret
 		r.Shares[i] /= total
 	}
 	r.Entropy = math.Abs(stat.Entropy(r.Shares))
+	repeats := total / float64(states) // a random walk often comes back once or twice
+	if r.Regularity = regularity; regularity >= 0.5 && (repeats >= 2.5 || repeats >= 0.95 && r.Entropy < 0.1) {
+		r.Period = typical * step
+	}
 	return r
 }
 
