@@ -97,26 +97,26 @@ func (f Funcs) Roller(int) func(*Block) {
 		if x == nil {
 			x, next, u = private(len(b.States[0])), private(len(b.States[0])), private(len(b.Actions[0]))
 		}
-		for i := range b.Cost {
-			b.States[0].Get(x, i)
-			cost := 0.0
-			for t, actions := range b.Actions {
+		for t, actions := range b.Actions {
+			from, to := b.States[t], b.States[t+1]
+			for i, steps := range b.Steps {
+				if t >= steps {
+					continue
+				}
+				from.Get(x, i)
 				actions.Get(u, i)
 				f.Step(next, x, u)
-				x, next = next, x
-				b.States[t+1].Set(i, x)
+				to.Set(i, next)
 				if f.Cost != nil {
-					cost += f.Cost(x, u, b.Now+t+1)
+					b.Cost[i] += f.Cost(next, u, b.Now+t+1)
 				}
-				if f.Done != nil && f.Done(x) {
+				if f.Done != nil && f.Done(next) {
 					b.Steps[i] = t + 1
-					break
+				}
+				if f.Final != nil && b.Steps[i] == t+1 {
+					b.Cost[i] += f.Final(next)
 				}
 			}
-			if f.Final != nil {
-				cost += f.Final(x)
-			}
-			b.Cost[i] += cost
 		}
 	}
 }

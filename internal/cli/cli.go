@@ -30,6 +30,7 @@ type commands struct {
 	Act        actCmd        `cmd:"" help:"Serve a trained agent: observations on stdin, actions on stdout."`
 	Check      checkCmd      `cmd:"" help:"Test a task, and say what to fix before training on it."`
 	Analyze    analyzeCmd    `cmd:"" help:"Analyse recorded motion: rattling, diffusion, recurrence, bursts or spread."`
+	Control    controlCmd    `cmd:"" help:"Control a system whose equations are known: reach a goal, or explore a map."`
 	Sweep      sweepCmd      `cmd:"" help:"Run every combination of seeds and settings, here or on Slurm."`
 	Report     reportCmd     `cmd:"" help:"Compare runs, sweeps and other programs' learning curves."`
 	Simulate   simulateCmd   `cmd:"" help:"Simulate smarticles, beating particles or the reference systems of rattling theory."`

@@ -91,9 +91,12 @@ func (b *builder) declare(f *File) (starts states, derivatives settings.Map[expr
 	b.numbers, b.definitions = map[string]float64{}, map[string]expression{}
 	taken := map[string]bool{}
 	take := func(name string, n settings.Node) string {
-		if !isName(name) {
+		switch {
+		case !isName(name):
 			b.keep(n.Errorf("%q cannot be a name in a formula", name))
-		} else if taken[name] {
+		case name == Clock:
+			b.keep(n.Errorf("%q is the time; choose another name", name))
+		case taken[name]:
 			b.keep(n.Errorf("%q is declared twice", name))
 		}
 		taken[name] = true
@@ -120,7 +123,7 @@ func (b *builder) declare(f *File) (starts states, derivatives settings.Map[expr
 	for _, e := range slices.Concat(d.Define, d.Derivatives, d.Backup) {
 		formulas = append(formulas, e.Value)
 	}
-	if taken[Clock] || !uses(Clock, formulas...) {
+	if !uses(Clock, formulas...) {
 		return d.States, d.Derivatives
 	}
 	b.states = append(b.states, Clock)

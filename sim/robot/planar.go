@@ -81,14 +81,6 @@ func (d DoubleIntegrator) Stepper(int) sim.Step {
 	}
 }
 
-// Brake writes the actions that bring the states x to rest soonest.
-func (d DoubleIntegrator) Brake(u, x sim.Batch) {
-	for i := range 2 {
-		vec.Scale(u[i], -1/d.Dt, x[2+i])
-		vec.Clamp(u[i], u[i], -d.MaxAcceleration, d.MaxAcceleration)
-	}
-}
-
 // Draw implements sim.Drawer.
 func (DoubleIntegrator) Draw(state []float64) []sim.Shape {
 	return []sim.Shape{disc(state[0], state[1])}

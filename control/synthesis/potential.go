@@ -1,0 +1,113 @@
+package synthesis
+
+import (
+	"math"
+
+	"github.com/caliber/caliber/control/mppi"
+	"github.com/caliber/caliber/sim"
+	"github.com/caliber/caliber/vec"
+)
+
+// squaredDistance sets dst = |x - point|² in the chosen coordinates. An empty point
+// is the origin.
+func (r *Run) squaredDistance(dst []float64, x sim.Batch, point []float64) {
+	clear(dst)
+	for i, c := range r.Chosen {
+		at := 0.0
+		if len(point) > 0 {
+			at = point[i]
+		}
+		vec.AddSquare(dst, dst, 1, x[c], at)
+	}
+}
+
+// goalDistance sets dst to the distance from the goal, which must exist.
+func (r *Run) goalDistance(dst []float64, x sim.Batch) {
+	if r.routes == nil {
+		r.squaredDistance(dst, x, r.settings.Goal)
+		vec.Sqrt(dst, dst)
+		return
+	}
+	for i := range dst {
+		dst[i] = r.routes.From(x[r.x][i], x[r.y][i])
+	}
+}
+
+func (r *Run) hasGoal() bool { return r.routes != nil || len(r.settings.Goal) > 0 }
+
+// potential is the cost that directs exploration, or nil if there is none.
+func (r *Run) potential() Term {
+	s := &r.settings
+	if !r.hasGoal() && s.Quadratic == 0 && len(s.Wells) == 0 {
+		return nil
+	}
+	sensed := s.GoalRange
+	if sensed == 0 {
+		sensed = math.MaxFloat32
+	}
+	return func(samples int) func([]float64, sim.Batch, sim.Batch) {
+		row := make([]float64, samples)
+		return func(dst []float64, x, _ sim.Batch) {
+			if r.hasGoal() {
+				r.goalDistance(row, x)
+				vec.Clamp(row, row, 0, sensed)
+				vec.AddScaled(dst, dst, s.GoalWeight, row)
+			}
+			if s.Quadratic > 0 {
+				r.squaredDistance(row, x, s.Centre)
+				vec.AddScaled(dst, dst, s.Quadratic, row)
+			}
+			for _, well := range s.Wells {
+				r.squaredDistance(row, x, well.At)
+				vec.Scale(row, -0.5/(well.Width*well.Width), row)
+				vec.Exp(row, row)
+				vec.AddScaled(dst, dst, -well.Depth, row)
+			}
+		}
+	}
+}
+
+// walls is what the planner knows of the map. Coming near a wall costs a little. A
+// rollout that meets one stays there and pays in full at every step, so that it
+// gains neither entropy nor ground by passing through.
+func (r *Run) walls(samples int) func(*mppi.Block) {
+	plan, radius, price := r.Floor, r.settings.Radius, r.settings.WallCost
+	near, slope := 2*radius, price/(4*radius)
+	room := make([]float64, samples) // the last clearance, or -1 after meeting a wall
+	return func(b *mppi.Block) {
+		vec.Fill(room, plan.Clearance(b.States[0][r.x][0], b.States[0][r.y][0]))
+		for t := range b.Actions {
+			fromX, fromY, x, y := b.States[t][r.x], b.States[t][r.y], b.States[t+1][r.x], b.States[t+1][r.y]
+			for i, before := range room {
+				if t >= b.Steps[i] {
+					continue
+				}
+				if before >= 0 {
+					after := plan.Clearance(x[i], y[i])
+					if after >= radius && plan.Passage(x[i]-fromX[i], y[i]-fromY[i], before, after) >= 0 {
+						if room[i] = after; after < near {
+							b.Cost[i] += slope * (near - after)
+						}
+						continue
+					}
+				}
+				x[i], y[i], room[i] = fromX[i], fromY[i], -1
+				b.Cost[i] += price
+			}
+		}
+	}
+}
+
+// trespass is the term that charges a price wherever a margin is below 0.
+func trespass(margin Term, price float64) Term {
+	return func(samples int) func([]float64, sim.Batch, sim.Batch) {
+		add, row := margin(samples), make([]float64, samples)
+		return func(dst []float64, x, u sim.Batch) {
+			clear(row)
+			add(row, x, u)
+			vec.Scale(row, -0x1p200, row)
+			vec.Clamp(row, row, 0, price)
+			vec.Add(dst, dst, row)
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package synthesis
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/caliber/caliber/control/barrier"
+	"github.com/caliber/caliber/control/mppi"
+	"github.com/caliber/caliber/internal/settings"
+)
+
+// Settings describe a run. The goal, the centre and the wells are points in the
+// chosen coordinates, and the map's lengths are metres.
+type Settings struct {
+	Agents int                `yaml:"agents" help:"copies of the system, which do not interact" min:"1" max:"1000"`
+	Seed   uint64             `yaml:"seed"   help:"seed of all randomness"`
+	Policy string             `yaml:"policy" help:"what chooses the actions: the planner, or uniform chance as a baseline" oneof:"planner random"`
+	Start  map[string]float64 `yaml:"start"  help:"starting values of states, by name"`
+
+	Diffuse    []string  `yaml:"diffuse"     help:"the chosen coordinates by name, in place of coordinates"`
+	Goal       []float64 `yaml:"goal"        help:"point to head for; without it, the cells marked G on the map"`
+	GoalWeight float64   `yaml:"goal_weight" help:"cost per step and unit of distance to the goal, which on a map is by way of the doors" min:"0"`
+	GoalRange  float64   `yaml:"goal_range"  help:"distance beyond which the goal cannot be sensed; 0 for no limit" min:"0"`
+	Quadratic  float64   `yaml:"quadratic"   help:"cost per step and squared distance from the centre" min:"0"`
+	Centre     []float64 `yaml:"centre"      help:"of the quadratic well; the origin if empty"`
+	Wells      []Well    `yaml:"wells"       help:"Gaussian wells, such as [{at: [2, 0], depth: 1, width: 1}]"`
+
+	Map      string  `yaml:"map"       help:"floor plan: a PNG picture, a text grid, n or house"`
+	Cell     float64 `yaml:"cell"      help:"width of the map's cells; 0 is 0.5 for up to 100 cells a side and 0.05 beyond" min:"0"`
+	Radius   float64 `yaml:"radius"    help:"distance to keep from walls; a foot keeps half of it" above:"0"`
+	Tile     float64 `yaml:"tile"      help:"width of the squares that coverage counts" above:"0"`
+	WallCost float64 `yaml:"wall_cost" help:"cost that the planner sees per step against a wall, or where a model is not safe" min:"0"`
+
+	Filter      bool             `yaml:"filter"       help:"pass actions through the safety filter"`
+	BackupSteps int              `yaml:"backup_steps" help:"steps for which the filter predicts a backup policy" min:"1" max:"1e5"`
+	Barrier     barrier.Settings `yaml:"barrier"      help:"the filter of a system with no backup policy"`
+
+	Planner mppi.Settings `yaml:",inline"`
+}
+
+// A Well adds -Depth exp(-|x - At|²/(2 Width²)) to the cost of each step.
+type Well struct {
+	At    []float64 `yaml:"at"`
+	Depth float64   `yaml:"depth"`
+	Width float64   `yaml:"width" above:"0"`
+}
+
+// Defaults returns the settings of one agent that only follows its own cost.
+func Defaults() Settings {
+	s := Settings{
+		Agents: 1, Seed: 1, Policy: "planner", GoalWeight: 1, Radius: 0.1, Tile: 0.5, WallCost: 15,
+		Filter: true, BackupSteps: 60, Barrier: barrier.Defaults(), Planner: mppi.Defaults(),
+	}
+	s.Planner.Ridge = 1e-3
+	return s
+}
+
+// check also numbers the chosen coordinates.
+func (s *Settings) check(states []string) error {
+	if err := settings.Check(s); err != nil {
+		return err
+	}
+	if len(s.Diffuse) > 0 {
+		s.Planner.Coordinates = nil
+	}
+	for _, name := range s.Diffuse {
+		if !slices.Contains(states, name) {
+			return fmt.Errorf("diffuse: unknown state %q%s", name, settings.Suggest(name, states))
+		}
+		s.Planner.Coordinates = append(s.Planner.Coordinates, slices.Index(states, name))
+	}
+	var chosen []string
+	for _, c := range s.Planner.Coordinates {
+		if c >= len(states) {
+			return fmt.Errorf("coordinates has %d, but the states are numbered 0 to %d", c, len(states)-1)
+		} else if slices.Contains(chosen, states[c]) {
+			return fmt.Errorf("the coordinate %s is chosen twice", states[c])
+		}
+		chosen = append(chosen, states[c])
+	}
+	if len(chosen) == 0 && (s.Planner.Alpha > 0 || s.Quadratic > 0 || len(s.Goal)+len(s.Wells) > 0) {
+		return fmt.Errorf("alpha, goal, quadratic and wells act on chosen coordinates; set diffuse to some of %v", states)
+	}
+	fits := func(name string, point []float64) error {
+		if len(point) != len(chosen) {
+			return fmt.Errorf("%s has %d numbers, but the chosen coordinates are %v", name, len(point), chosen)
+		}
+		return nil
+	}
+	if err := fits("goal", s.Goal); err != nil && len(s.Goal) > 0 {
+		return err
+	}
+	if err := fits("centre", s.Centre); err != nil && len(s.Centre) > 0 {
+		return err
+	}
+	for i, well := range s.Wells {
+		if err := fits(fmt.Sprintf("wells[%d].at", i), well.At); err != nil {
+			return err
+		}
+	}
+	return nil
+}
