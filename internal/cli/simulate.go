@@ -10,6 +10,9 @@ import (
 	"github.com/caliber/caliber/internal/report"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/internal/settings"
+	"github.com/caliber/caliber/sim/beating"
+	"github.com/caliber/caliber/sim/diffusion"
+	"github.com/caliber/caliber/sim/smarticle"
 	"github.com/caliber/caliber/traj"
 )
 
@@ -89,31 +92,33 @@ func (p runPlan) begin(s study) ([]string, error) {
 }
 
 // defaults returns the system's study, and a plan long enough to show its effect.
-func (cmd *simulateCmd) defaults() (study, runPlan, error) {
-	if cmd.System == "smarticles" {
-		s, err := newSmarticleStudy(cmd.Table)
-		return s, runPlan{Seed: 1, Runs: 64, Duration: 80, Every: 0.1}, err
-	}
-	if len(cmd.Table) > 0 {
-		return nil, runPlan{}, fmt.Errorf("--table drives smarticles, not %s", cmd.System)
-	}
+func (cmd *simulateCmd) defaults() (study, runPlan) {
 	switch cmd.System {
+	case "smarticles":
+		return &smarticleStudy{Settings: smarticle.Defaults()}, runPlan{Seed: 1, Runs: 64, Duration: 80, Every: 0.1}
 	case "particles":
-		return newParticleStudy(), runPlan{Seed: 1, Runs: 1, Duration: 300, Every: 0.05}, nil
+		return &particleStudy{Settings: beating.Defaults()}, runPlan{Seed: 1, Runs: 1, Duration: 300, Every: 0.05}
 	case "design":
-		return &designStudy{Particles: 8, Leader: -2}, runPlan{Seed: 1, Runs: 1, Duration: 1000, Every: 0.1}, nil
+		return &designStudy{Particles: 8, Leader: -2}, runPlan{Seed: 1, Runs: 1, Duration: 1000, Every: 0.1}
 	case "diffusion":
-		return newLandscapeStudy(), runPlan{Seed: 1, Runs: 32, Duration: 200, Every: 0.02}, nil
+		return &landscapeStudy{Settings: diffusion.LandscapeDefaults(), Survey: surveyPlan{Walkers: 4000}},
+			runPlan{Seed: 1, Runs: 32, Duration: 200, Every: 0.02}
 	default:
-		return newGraphStudy(), runPlan{Seed: 1, Runs: 8, Duration: 40, Every: 0.1}, nil
+		return &graphStudy{Settings: diffusion.GraphDefaults(), Survey: surveyPlan{Walkers: 20000}},
+			runPlan{Seed: 1, Runs: 8, Duration: 40, Every: 0.1}
 	}
 }
 
 func (cmd *simulateCmd) Run(ctx context.Context, c *console) error {
-	subject, plan, err := cmd.defaults()
+	if len(cmd.Table) > 0 && cmd.System != "smarticles" {
+		return usagef("--table drives smarticles, not %s", cmd.System)
+	}
+	tables, err := driveTables(cmd.Table)
 	if err != nil {
 		return usage(err)
 	}
+	cmd.Set = append(tables, cmd.Set...) // after --config, and open to --set drive=table1+A
+	subject, plan := cmd.defaults()
 	config := struct {
 		Plan    any `yaml:",inline"`
 		Subject any `yaml:",inline"`

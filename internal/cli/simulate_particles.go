@@ -23,8 +23,6 @@ type particleStudy struct {
 	drawer sim.Drawer
 }
 
-func newParticleStudy() *particleStudy { return &particleStudy{Settings: beating.Defaults()} }
-
 func (s *particleStudy) prepare(p runPlan) error {
 	s.plan, s.bursts = p, make([][]beating.Burst, p.Runs)
 	return p.checkStep(s.Dt)
@@ -76,7 +74,7 @@ func (s *particleStudy) conclude(dir string, page *report.Page, opening traj.Pat
 		{Label: "particles", Value: s.Particles},
 		{Label: "bursts", Value: result.Bursts},
 		{Label: "mean gap", Value: result.Period, Note: "s"},
-		{Label: "variation of gaps", Value: result.Variation, Note: "(0 for a clock, 1 for a Poisson process)"},
+		{Label: "variation of gaps", Value: result.Variation, Note: "of the mean"},
 	}, s.writeBursts(filepath.Join(dir, "bursts.csv"))
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -30,6 +31,7 @@ type recorder struct {
 	table  *os.File
 	ended  []bool
 	joined int
+	headed bool
 }
 
 // pieceValues is the most numbers of a run that are in memory at once.
@@ -110,9 +112,10 @@ func (r *recorder) join(run int) error {
 			return err
 		}
 		rows := bufio.NewReader(part)
-		if r.joined > 0 {
+		if r.headed {
 			_, _ = rows.ReadString('\n') // the header; a failure shows again below
 		}
+		r.headed = true
 		_, err = io.Copy(r.table, rows)
 		if err := errors.Join(err, part.Close()); err != nil {
 			return err
@@ -127,15 +130,20 @@ func (r *recorder) join(run int) error {
 // filmOf animates a stretch of a run.
 func filmOf(title string, system sim.Drawer, p traj.Path, every float64) report.Animation {
 	return report.Animation{Title: title, Frames: p.Len(), Start: p.Times[0], Dt: every, Draw: func(frame int) []sim.Shape {
-		state := make([]float64, len(p.Values))
-		for column := range state {
-			state[column] = p.Values[column][frame]
-		}
-		return system.Draw(state)
+		return system.Draw(sampleOf(p.Values, frame))
 	}}
+}
+
+// sampleOf returns entry i of each column.
+func sampleOf(columns [][]float64, i int) []float64 {
+	sample := make([]float64, len(columns))
+	for c, column := range columns {
+		sample[c] = column[i]
+	}
+	return sample
 }
 
 // firstSeconds returns the start of a path whose samples are every apart.
 func firstSeconds(p traj.Path, seconds, every float64) traj.Path {
-	return p.Slice(0, min(p.Len(), int(seconds/every)+2))
+	return p.Slice(0, min(p.Len(), int(math.Ceil(seconds/every))+1))
 }

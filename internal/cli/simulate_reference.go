@@ -35,10 +35,6 @@ type landscapeStudy struct {
 	landscape *diffusion.Landscape
 }
 
-func newLandscapeStudy() *landscapeStudy {
-	return &landscapeStudy{Settings: diffusion.LandscapeDefaults(), Survey: surveyPlan{Walkers: 4000}}
-}
-
 func (s *landscapeStudy) prepare(p runPlan) (err error) {
 	if s.landscape, err = diffusion.NewLandscape(s.Settings, p.Seed); err != nil {
 		return err
@@ -75,10 +71,6 @@ type graphStudy struct {
 	Settings diffusion.GraphSettings `yaml:",inline"`
 	Survey   surveyPlan              `yaml:",inline"`
 	graph    *diffusion.Graph
-}
-
-func newGraphStudy() *graphStudy {
-	return &graphStudy{Settings: diffusion.GraphDefaults(), Survey: surveyPlan{Walkers: 20000}}
 }
 
 func (s *graphStudy) prepare(p runPlan) (err error) {

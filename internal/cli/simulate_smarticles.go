@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/caliber/caliber/infer/rattling"
 	"github.com/caliber/caliber/internal/report"
+	"github.com/caliber/caliber/internal/settings"
 	"github.com/caliber/caliber/internal/table"
 	"github.com/caliber/caliber/sim"
 	"github.com/caliber/caliber/sim/smarticle"
@@ -28,29 +28,58 @@ type smarticleStudy struct {
 	ending   traj.Path // of the first run
 }
 
-// newSmarticleStudy names the user's files table1 and table2, and drives by them.
-func newSmarticleStudy(files []string) (*smarticleStudy, error) {
-	s := &smarticleStudy{Settings: smarticle.Defaults()}
+// driveTables returns the assignments that --table stands for: the files become
+// the drives table1 and table2, and are played.
+func driveTables(files []string) (assignments []string, err error) {
 	if len(files) > 2 {
 		return nil, errors.New("--table may be given at most twice")
 	}
-	s.Tables = map[string][][]float64{}
 	for i, file := range files {
-		t, err := table.Open(file)
+		moves, err := readDrive(file)
 		if err != nil {
 			return nil, err
 		}
-		angles, err := t.Matrix()
-		if err != nil {
-			return nil, err
-		}
-		name := fmt.Sprint("table", i+1)
-		for move := range t.Len() {
-			s.Tables[name] = append(s.Tables[name], mat.Row(nil, move, angles))
-		}
-		s.Drive = []string{"table1", "table1+table2"}[i]
+		key := fmt.Sprint("tables.table", i+1)
+		assignments = append(assignments, key+"="+settings.Of(key, moves)[0].Value.String(), []string{"drive=table1", "drive=table1+table2"}[i])
 	}
-	return s, nil
+	return assignments, nil
+}
+
+// readDrive takes the columns left and right, or left1, right1, left2, ..., or
+// else all of them in order.
+func readDrive(file string) (moves [][]float64, err error) {
+	t, err := table.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	var named []int
+	for robot := 1; ; robot++ {
+		left, right := t.Find(fmt.Sprint("left", robot)), t.Find(fmt.Sprint("right", robot))
+		if robot == 1 && left < 0 && right < 0 {
+			left, right = t.Find("left"), t.Find("right")
+		}
+		if left < 0 && right < 0 {
+			break
+		} else if left < 0 || right < 0 {
+			return nil, fmt.Errorf("%s has a column for only one arm of robot %d; %s", file, robot, t.Listing())
+		}
+		named = append(named, left, right)
+	}
+	if named == nil {
+		angles, err := t.Matrix()
+		for row := 0; err == nil && row < t.Len(); row++ {
+			moves = append(moves, angles.RawRowView(row))
+		}
+		return moves, err
+	}
+	arms, err := t.Columns(named...)
+	for row := 0; err == nil && row < t.Len(); row++ {
+		moves = append(moves, sampleOf(arms, row))
+		if gap := slices.IndexFunc(moves[row], math.IsNaN); gap >= 0 {
+			err = t.Errorf(row, "%s has no value", t.Name(named[gap]))
+		}
+	}
+	return moves, err
 }
 
 func (s *smarticleStudy) prepare(p runPlan) error {

@@ -50,9 +50,9 @@ func (c *Collective) Draw(state []float64) []sim.Shape {
 	for i := range n {
 		place, sum := []sim.Point{{X: state[2*i], Y: state[2*i+1]}}, clusters[bubbles[2*i+1]]
 		centre := []sim.Point{{X: sum.x / sum.owners, Y: sum.y / sum.owners}}
-		shapes[i] = sim.Shape{Form: sim.Disc, Points: place, Radius: discRadius, Colour: 1}
+		shapes[i] = sim.Shape{Form: sim.Disc, Points: place, Radius: discRadius}
 		shapes[n+i] = sim.Shape{Form: sim.Disc, Points: place, Radius: c.particles[i].patch, Colour: 2}
-		shapes[2*n+i] = sim.Shape{Form: sim.Ring, Points: centre, Radius: bubbles[2*i], Colour: 3}
+		shapes[2*n+i] = sim.Shape{Form: sim.Ring, Points: centre, Radius: bubbles[2*i], Colour: 1}
 	}
 	return shapes
 }

@@ -1,6 +1,7 @@
 package smarticle
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -52,8 +53,9 @@ func newDrive(s Settings) (drive, error) {
 
 func (g gait) check(robots int) error {
 	if len(g) == 0 {
-		return fmt.Errorf("it has no moves")
+		return errors.New("it has no moves")
 	}
+	widest := 0.0
 	for i, move := range g {
 		if len(move) != 2 && len(move) != 2*robots {
 			return fmt.Errorf("move %d has %d angles; give 2 for all robots alike, or 2 for each of the %d", i+1, len(move), robots)
@@ -62,7 +64,11 @@ func (g gait) check(robots int) error {
 			if !(math.Abs(angle) <= 90) {
 				return fmt.Errorf("move %d has the angle %g; arms reach from -90 to 90 degrees", i+1, angle)
 			}
+			widest = max(widest, math.Abs(angle))
 		}
+	}
+	if 0 < widest && widest < 1.6 {
+		return fmt.Errorf("no angle is above %g, as if they were radians or signs; give degrees", widest)
 	}
 	return nil
 }

@@ -246,20 +246,21 @@ func TestRefusals(t *testing.T) {
 		return func(s *Settings) { s.Tables = map[string][][]float64{"mine": rows} }
 	}
 	for want, change := range map[string]func(*Settings){
-		"needs a radius of 1.43":         func(s *Settings) { s.Ring = 1.2 },
-		"100 robots cover 16.8":          func(s *Settings) { s.Ring, s.Robots = 2, 100 },
-		"of the 20 robots fitted":        func(s *Settings) { s.Ring, s.Robots = 1.5, 20 },
-		"robots 1 and 2 overlap":         func(s *Settings) { s.Robots, s.Start = 2, [][]float64{{0, 0, 0}, {0.2, 0.1, 1}} },
-		"robot 1 reaches outside":        func(s *Settings) { s.Robots, s.Start = 1, [][]float64{{1, 0, 0}} },
-		"start has 1 rows":               func(s *Settings) { s.Start = [][]float64{{0, 0, 0}} },
-		"it needs x, y and heading":      func(s *Settings) { s.Robots, s.Start = 1, [][]float64{{0, 0}} },
-		"one of A, B, random, square":    func(s *Settings) { s.Drive = "C" },
-		"or two of them":                 func(s *Settings) { s.Drive = "A+B+square" },
-		"cannot be called":               func(s *Settings) { s.Tables = map[string][][]float64{"A": {{0, 0}}} },
-		"table mine: it has no moves":    table(),
-		"move 2 has 3 angles":            table([]float64{0, 0}, []float64{0, 0, 0}),
-		"move 1 has the angle 120":       table([]float64{0, 120}),
-		"robots is 0; it must be at lea": func(s *Settings) { s.Robots = 0 },
+		"needs a radius of 1.43":      func(s *Settings) { s.Ring = 1.2 },
+		"100 robots cover 16.8":       func(s *Settings) { s.Ring, s.Robots = 2, 100 },
+		"of the 20 robots fitted":     func(s *Settings) { s.Ring, s.Robots = 1.5, 20 },
+		"robots 1 and 2 overlap":      func(s *Settings) { s.Robots, s.Start = 2, [][]float64{{0, 0, 0}, {0.2, 0.1, 1}} },
+		"robot 1 reaches outside":     func(s *Settings) { s.Robots, s.Start = 1, [][]float64{{1, 0, 0}} },
+		"start has 1 rows":            func(s *Settings) { s.Start = [][]float64{{0, 0, 0}} },
+		"it needs x, y and heading":   func(s *Settings) { s.Robots, s.Start = 1, [][]float64{{0, 0}} },
+		"one of A, B, random, square": func(s *Settings) { s.Drive = "C" },
+		"or two of them":              func(s *Settings) { s.Drive = "A+B+square" },
+		"cannot be called":            func(s *Settings) { s.Tables = map[string][][]float64{"A": {{0, 0}}} },
+		"table mine: it has no moves": table(),
+		"move 2 has 3 angles":         table([]float64{0, 0}, []float64{0, 0, 0}),
+		"move 1 has the angle 120":    table([]float64{0, 120}),
+		"give degrees":                table([]float64{1.57, -1.57}),
+		"robots is 0":                 func(s *Settings) { s.Robots = 0 },
 	} {
 		s := Defaults()
 		change(&s)
