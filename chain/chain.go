@@ -58,27 +58,37 @@ func FromMatrix(m mat.Matrix) (*Chain, error) {
 				}
 			}
 		}
-	})
+	}, nil)
 }
 
 // FromEdges returns the chain on n states with the given transitions. Repeated
-// edges add up.
-func FromEdges(n int, edges []Edge) (*Chain, error) { return build(n, true, slices.Values(edges)) }
+// edges add up. If there are names, errors call the states by them.
+func FromEdges(n int, edges []Edge, names ...string) (*Chain, error) {
+	return build(n, true, slices.Values(edges), names)
+}
 
-// Walk returns the random walk that takes each edge out of a state in
+// Walk is FromEdges for the random walk that takes each edge out of a state in
 // proportion to its weight.
-func Walk(n int, edges []Edge) (*Chain, error) { return build(n, false, slices.Values(edges)) }
+func Walk(n int, edges []Edge, names ...string) (*Chain, error) {
+	return build(n, false, slices.Values(edges), names)
+}
 
-func build(n int, stochastic bool, edges iter.Seq[Edge]) (*Chain, error) {
+func build(n int, stochastic bool, edges iter.Seq[Edge], names []string) (*Chain, error) {
 	if n < 1 || n > MaxStates {
 		return nil, fmt.Errorf("the chain has %d states; it must have 1 to %d", n, MaxStates)
+	}
+	name := func(x int) string {
+		if x < len(names) {
+			return "state " + names[x]
+		}
+		return fmt.Sprint("state ", x)
 	}
 	for e := range edges {
 		if min(e.From, e.To) < 0 || max(e.From, e.To) >= n {
 			return nil, fmt.Errorf("there is a transition from state %d to state %d, but the states are 0 to %d", e.From, e.To, n-1)
 		}
 		if !(e.Probability >= 0) || math.IsInf(e.Probability, 1) {
-			return nil, fmt.Errorf("the transition from state %d to state %d is %g; it must be finite and not negative", e.From, e.To, e.Probability)
+			return nil, fmt.Errorf("the transition from %s to %s is %g; it must be finite and not negative", name(e.From), name(e.To), e.Probability)
 		}
 	}
 	m := sparse.Collect(n, func(yield func(sparse.Entry) bool) {
@@ -90,14 +100,14 @@ func build(n int, stochastic bool, edges iter.Seq[Edge]) (*Chain, error) {
 		_, row := m.Row(x)
 		sum := vec.Sum(row)
 		if sum == 0 {
-			return nil, fmt.Errorf("state %d has no transitions; to make it absorbing, give it one to itself", x)
+			return nil, fmt.Errorf("%s has no transitions; to make it absorbing, give it one to itself", name(x))
 		}
 		if stochastic && math.Abs(sum-1) > SumTolerance || math.IsInf(sum, 1) {
-			return nil, fmt.Errorf("the transitions from state %d (row %d, counting from 0) sum to %.9g, not 1", x, x, sum)
+			return nil, fmt.Errorf("the row of transitions from %s sums to %.9g, not 1", name(x), sum)
 		}
 		divide(row, sum)
 	}
-	return wrap(m, nil), nil
+	return wrap(m, name), nil
 }
 
 // Len returns the number of states.
@@ -134,12 +144,7 @@ func (c *Chain) Sparse() sparse.Matrix { return c.matrix }
 func (c *Chain) SparseTransposed() sparse.Matrix { return c.reversed() }
 
 // Name returns what errors call state x.
-func (c *Chain) Name(x int) string {
-	if c.name != nil {
-		return c.name(x)
-	}
-	return fmt.Sprint("state ", x)
-}
+func (c *Chain) Name(x int) string { return c.name(x) }
 
 // Step sets dst to the distribution one step after p. The two must not overlap.
 func (c *Chain) Step(dst, p []float64) {

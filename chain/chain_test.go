@@ -91,7 +91,7 @@ func TestGridWalkIsUniform(t *testing.T) {
 
 func TestBadChainsAreNamed(t *testing.T) {
 	for text, entries := range map[string][]float64{
-		"state 1 (row 1, counting from 0) sum to 0.9": {1, 0, 0.4, 0.5},
+		"from state 1 sums to 0.9": {1, 0, 0.4, 0.5},
 		"from state 0 to state 1 is -0.5":             {1.5, -0.5, 0, 1},
 		"from state 1 to state 0 is NaN":              {1, 0, math.NaN(), 1},
 		"state 1 has no transitions":                  {1, 0, 0, 0},

@@ -18,12 +18,16 @@ func (c *Chain) CheckHorizon(steps int) error {
 	return nil
 }
 
-// Sample returns a path of the given number of steps, with start as its first state.
-func (c *Chain) Sample(start, steps int, seed uint64) []int {
-	path, key := make([]int, steps+1), rng.Seed(seed).For("chain")
-	path[0] = start
-	for t := range steps {
-		path[t+1] = c.next(path[t], key.At(t))
+// Sample returns a path whose first state is start. It ends after so many steps,
+// or sooner at one of the stops.
+func (c *Chain) Sample(start, steps int, seed uint64, stops ...int) []int {
+	stopped := map[int]bool{}
+	for _, x := range stops {
+		stopped[x] = true
+	}
+	path, key := []int{start}, rng.Seed(seed).For("chain")
+	for t := 0; t < steps && !stopped[path[t]]; t++ {
+		path = append(path, c.next(path[t], key.At(t)))
 	}
 	return path
 }

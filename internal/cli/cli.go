@@ -34,6 +34,7 @@ type commands struct {
 	Sweep      sweepCmd      `cmd:"" help:"Run every combination of seeds and settings, here or on Slurm."`
 	Report     reportCmd     `cmd:"" help:"Compare runs, sweeps and other programs' learning curves."`
 	Simulate   simulateCmd   `cmd:"" help:"Simulate smarticles, beating particles or the reference systems of rattling theory."`
+	Solve      solveCmd      `cmd:"" help:"Solve a KL control problem, a Schrödinger bridge or a maximum-caliber problem exactly."`
 	Version    versionCmd    `cmd:"" help:"Print the version, the commit and the vector kernel in use."`
 	Completion completionCmd `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 	Complete   completeCmd   `cmd:"" hidden:"" passthrough:""`
