@@ -91,11 +91,11 @@ func TestGridWalkIsUniform(t *testing.T) {
 
 func TestBadChainsAreNamed(t *testing.T) {
 	for text, entries := range map[string][]float64{
-		"from state 1 sums to 0.9": {1, 0, 0.4, 0.5},
-		"from state 0 to state 1 is -0.5":             {1.5, -0.5, 0, 1},
-		"from state 1 to state 0 is NaN":              {1, 0, math.NaN(), 1},
-		"state 1 has no transitions":                  {1, 0, 0, 0},
-		"2 rows and 3 columns":                        {1, 0, 0, 1, 0, 0},
+		"from state 1 sums to 0.9":        {1, 0, 0.4, 0.5},
+		"from state 0 to state 1 is -0.5": {1.5, -0.5, 0, 1},
+		"from state 1 to state 0 is NaN":  {1, 0, math.NaN(), 1},
+		"state 1 has no transitions":      {1, 0, 0, 0},
+		"2 rows and 3 columns":            {1, 0, 0, 1, 0, 0},
 	} {
 		_, err := chain.FromMatrix(mat.NewDense(2, len(entries)/2, entries))
 		ct.Refused(t, err, text)

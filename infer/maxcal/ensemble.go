@@ -87,7 +87,11 @@ func (c Constraint) gain(x, y int) (sum float64) {
 
 // total returns a sum of quantity k in the caller's units.
 func (e *ensemble) total(k int, sum float64) float64 {
-	return sum*e.unit[k] + float64(e.horizon)*e.offset[k]
+	offset := float64(e.horizon) * e.offset[k]
+	if total := sum*e.unit[k] + offset; math.Abs(total) > 1e-14*math.Abs(offset) {
+		return total
+	}
+	return 0 // anything else is rounding
 }
 
 // costs returns θ·g for each edge.

@@ -60,8 +60,8 @@ type expectation struct {
 	Total         *float64      `yaml:"total"`
 }
 
-// An answer is a solved problem, ready to be shown in any form.
-type answer struct {
+// A solution is a solved problem, ready to be shown in any form.
+type solution struct {
 	title   string
 	summary report.Summary
 	table   report.Table // the first rows of the result, for a terminal
@@ -84,11 +84,11 @@ func (cmd *solveCmd) Run(ctx context.Context, c *console) error {
 		}
 	}
 	// The solvers cannot be cancelled, so an interrupt leaves them behind.
-	var a *answer
+	var a *solution
 	solved := make(chan error, 1)
 	go func() {
 		var err error
-		a, err = map[string]func() (*answer, error){"kl": p.solveKL, "bridge": p.solveBridge, "maxcal": p.solveMaxcal}[cmd.Kind]()
+		a, err = map[string]func() (*solution, error){"kl": p.solveKL, "bridge": p.solveBridge, "maxcal": p.solveMaxcal}[cmd.Kind]()
 		solved <- err
 	}()
 	select {
@@ -119,8 +119,8 @@ func (cmd *solveCmd) problem() (*problem, error) {
 	return p, cmd.load(p, flag("seed", cmd.Seed))
 }
 
-// show prints and saves an answer. One that did not converge comes with its shortfall.
-func (cmd *solveCmd) show(c *console, p *problem, a *answer, shortfall error) error {
+// show prints and saves a solution. One that did not converge comes with its shortfall.
+func (cmd *solveCmd) show(c *console, p *problem, a *solution, shortfall error) error {
 	if cmd.Out != "" {
 		page := report.Page{Title: a.title, Subtitle: cmd.File}
 		if shortfall != nil {

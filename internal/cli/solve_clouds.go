@@ -29,7 +29,7 @@ type cloudBridge struct {
 	steps      int      // between the times that are reported
 }
 
-func (p *problem) solveClouds() (*answer, error) {
+func (p *problem) solveClouds() (*solution, error) {
 	b := cloudBridge{problem: p, steps: 20}
 	var err error
 	if b.start, b.names, err = p.cloud("start", p.Start, nil); err != nil {
@@ -50,7 +50,7 @@ func (p *problem) solveClouds() (*answer, error) {
 		b.names = append(b.names, fmt.Sprint("x", d+1))
 	}
 
-	a := &answer{title: "Schrödinger bridge between points", table: report.Table{Title: "Marginals", Header: []string{"t"}}}
+	a := &solution{title: "Schrödinger bridge between points", table: report.Table{Title: "Marginals", Header: []string{"t"}}}
 	a.summary = slices.Insert(bridgeSummary(b.Brownian.Cost, b.Potentials), 1, report.Stat{Label: "transport cost", Value: b.Transport})
 	shown := b.names[:min(3, len(b.names))]
 	for _, name := range shown {

@@ -28,7 +28,7 @@ type klResult struct {
 	terminal   []int
 }
 
-func (p *problem) solveKL() (*answer, error) {
+func (p *problem) solveKL() (*solution, error) {
 	s, err := p.space()
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (p *problem) solveKL() (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &answer{title: "KL control, " + r.Problem, summary: report.Summary{{Label: "states", Value: s.Len()}}}
+	a := &solution{title: "KL control, " + r.Problem, summary: report.Summary{{Label: "states", Value: s.Len()}}}
 	columns := []stateColumn{{"cost_to_go", r.CostToGo}}
 	if r.AverageCost != nil {
 		a.summary = append(a.summary, report.Stat{Label: "average cost", Value: *r.AverageCost})

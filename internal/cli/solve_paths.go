@@ -27,7 +27,7 @@ func bridgeSummary(cost float64, p bridge.Potentials) report.Summary {
 
 var errNoHorizon = errors.New("the problem needs horizon, the number of steps")
 
-func (p *problem) solveBridge() (*answer, error) {
+func (p *problem) solveBridge() (*solution, error) {
 	switch onChain := !p.Transitions.IsZero() || !p.Map.IsZero(); {
 	case onChain == (p.Noise != nil):
 		return nil, errors.New("a bridge needs either a chain (transitions or map) or, between points, noise")
@@ -49,7 +49,7 @@ func (p *problem) solveBridge() (*answer, error) {
 	if b == nil {
 		return nil, err
 	}
-	return &answer{
+	return &solution{
 		title:   "Schrödinger bridge",
 		summary: bridgeSummary(b.Cost, b.Potentials),
 		table:   s.preview(snapshots(b.Marginals)),
@@ -73,7 +73,7 @@ type maxcalResult struct {
 	stateKey
 }
 
-func (p *problem) solveMaxcal() (*answer, error) {
+func (p *problem) solveMaxcal() (*solution, error) {
 	s, err := p.space()
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (p *problem) solveMaxcal() (*answer, error) {
 		return nil, err
 	}
 	marginals := paths.Marginals(start)
-	a := &answer{
+	a := &solution{
 		title:   "Maximum caliber",
 		summary: report.Summary{{Label: "divergence", Value: paths.Divergence}, {Label: "residual", Value: paths.Residual}, {Label: "iterations", Value: paths.Iterations}},
 		table:   report.Table{Title: "Constraints", Header: []string{"constraint", "total", "multiplier"}},
