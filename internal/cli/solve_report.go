@@ -9,6 +9,8 @@ import (
 	"github.com/caliber/caliber/vec"
 )
 
+const probability = "probability"
+
 // cells lays a number for each state out on the map, with NaN for the walls.
 func (s *space) cells(values []float64) []float64 {
 	cells := slices.Repeat([]float64{math.NaN()}, s.grid.Rows*s.grid.Columns)
@@ -67,7 +69,7 @@ func (s *space) controlFigures(r *klResult, controlled *chain.Chain, paths [][]i
 			figures = append(figures, s.byState("Cost-to-go", "cost-to-go", stateColumn{values: r.CostToGo}))
 		}
 		if r.SteadyState != nil {
-			figures = append(figures, s.byState("Controlled steady state", "probability", stateColumn{values: r.SteadyState}))
+			figures = append(figures, s.byState("Controlled steady state", probability, stateColumn{values: r.SteadyState}))
 		}
 		if s.Len() <= 200 {
 			figures = append(figures, s.chainFigure(controlled, r.plan != nil))
@@ -91,7 +93,7 @@ func (s *space) controlFigures(r *klResult, controlled *chain.Chain, paths [][]i
 	}
 	figures = append(figures, flow)
 	if r.SteadyState != nil {
-		figures = append(figures, s.onMap("Controlled steady state", "probability", r.SteadyState))
+		figures = append(figures, s.onMap("Controlled steady state", probability, r.SteadyState))
 	}
 	if paths != nil {
 		sampled := s.onMap("Sample paths", "cost-to-go", r.CostToGo)
@@ -106,7 +108,7 @@ func (s *space) chainFigure(c *chain.Chain, firstStep bool) report.HeatMap {
 	for e := range c.Edges {
 		grid.Values[e.From*c.Len()+e.To] = e.Probability
 	}
-	h := report.HeatMap{Title: "Controlled chain", X: "to", Y: "from", Scale: "probability", Grid: grid, Equal: true, Down: true}
+	h := report.HeatMap{Title: "Controlled chain", X: "to", Y: "from", Scale: probability, Grid: grid, Equal: true, Down: true}
 	if firstStep {
 		h.Title += ", first step"
 	}
@@ -125,13 +127,18 @@ func (s *space) overTime(title, quantity string, values [][]float64) (figures []
 	last := len(values) - 1
 	times := evenTimes(last, min(1000, mostRows/s.Len()))
 	grid := report.Grid{Values: make([]float64, s.Len()*len(times)), Cols: len(times), X: [2]float64{-0.5, float64(last) + 0.5}}
+	scale := quantity
 	for k, t := range times {
+		peak := 1.0
+		if quantity == probability { // or a sharp start would hide all the rest
+			peak, scale = slices.Max(values[t]), "probability, relative to that step's largest"
+		}
 		for x, v := range values[t] {
-			grid.Values[x*len(times)+k] = v
+			grid.Values[x*len(times)+k] = v / peak
 		}
 	}
 	return []report.Block{
-		report.HeatMap{Title: title + " over time", X: "step", Y: "state", Scale: quantity, Grid: grid},
+		report.HeatMap{Title: title + " over time", X: "step", Y: "state", Scale: scale, Grid: grid},
 		s.byState(title, quantity, snapshots(values)...),
 	}
 }

@@ -131,6 +131,6 @@ func (s *space) saveProcess(dir string, p chain.Process, marginals [][]float64) 
 		return figures, err
 	}
 	paths := p.Sample(marginals[0], min(s.Paths, max(1, mostRows/p.Horizon)), s.Seed)
-	figures = slices.Concat(figures, s.overTime("Marginals", "probability", marginals), s.pathFigures(marginals, paths))
+	figures = slices.Concat(figures, s.overTime("Marginals", probability, marginals), s.pathFigures(marginals, paths))
 	return figures, errors.Join(s.writeOverTime(dir, "marginal", marginals), s.writePaths(dir, paths))
 }
