@@ -82,11 +82,11 @@ func clip(text string, n int) string {
 	return text
 }
 
-// linearTicks marks three to six multiples of 1, 2 or 5 times a power of ten.
+// linearTicks marks three to seven multiples of 1, 2 or 5 times a power of ten.
 func linearTicks(low, high float64) (ticks []plot.Tick) {
 	step := math.Pow(10, math.Floor(math.Log10((high-low)/6)))
 	for _, factor := range []float64{2, 2.5, 2} {
-		if (high-low)/step > 6 {
+		if (high-low)/step > 6.9 {
 			step *= factor
 		}
 	}

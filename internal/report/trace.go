@@ -239,7 +239,10 @@ func (t trace) draw(c draw.Canvas, axes *plot.Plot) {
 				c.DrawGlyphNoClip(t.glyph(len(t.points)), path[i])
 			}
 			if t.Style >= Markers && p.banded() {
-				c.StrokeLine2(whisker, x(p.x), y(p.low), x(p.x), y(p.high))
+				at, low, high := x(p.x), y(p.low), y(p.high)
+				c.StrokeLines(whisker, []vg.Point{
+					{X: at - 2.5, Y: low}, {X: at + 2.5, Y: low}, {X: at, Y: low},
+					{X: at, Y: high}, {X: at - 2.5, Y: high}, {X: at + 2.5, Y: high}})
 			}
 		}
 		if t.Style <= Markers && len(run) > 1 {

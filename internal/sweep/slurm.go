@@ -148,6 +148,10 @@ func (f *Folder) Submit(ctx context.Context, program string, runs []int) (ids []
 	if err != nil {
 		return nil, err
 	}
+	logs, err := filepath.Abs(filepath.Join(f.Dir, logsDir))
+	if err != nil {
+		return nil, err
+	}
 	for chunk := range slices.Chunk(runs, limit) {
 		a := array{Name: "caliber-" + strings.ToLower(rand.Text()[:12])}
 		for _, i := range chunk {
@@ -164,9 +168,9 @@ func (f *Folder) Submit(ctx context.Context, program string, runs []int) (ids []
 		cmd := exec.CommandContext(ctx, "sbatch", append([]string{
 			"--parsable", "--job-name=" + a.Name, fmt.Sprintf("--array=0-%d", len(chunk)-1),
 			"--requeue", fmt.Sprintf("--signal=B:USR1@%d", warning),
-			"--output=slurm-%A_%a.log", "--open-mode=append", // what Slurm itself says
+			"--output=" + slurmLog(logs), "--open-mode=append",
 		}, f.Slurm.flags()...)...)
-		cmd.Dir, cmd.Stdin = filepath.Join(f.Dir, logsDir), strings.NewReader(script)
+		cmd.Dir, cmd.Stdin = filepath.Dir(f.Source), strings.NewReader(script)
 		answer, err := output(cmd)
 		if err != nil {
 			return ids, err
@@ -175,6 +179,15 @@ func (f *Folder) Submit(ctx context.Context, program string, runs []int) (ids []
 		ids = append(ids, id)
 	}
 	return ids, nil
+}
+
+// slurmLog is the pattern of the files for what Slurm itself says, such as that a
+// job ran out of memory. Patterns have no way to write a backslash.
+func slurmLog(dir string) string {
+	if strings.Contains(dir, `\`) {
+		return os.DevNull
+	}
+	return filepath.Join(strings.ReplaceAll(dir, "%", "%%"), "slurm-%A_%a.log")
 }
 
 // arrayLimit returns the most tasks to put in an array.
@@ -232,7 +245,7 @@ func (f *Folder) script(program string, runs []int) (string, error) {
 		}
 		fmt.Fprintf(&b, "%d) log=%s; set -- %s %s ;;\n", task, Quote(log), Quote(program), Quote(args...))
 	}
-	fmt.Fprintf(&b, "esac\ncd %s || exit\n", Quote(filepath.Dir(f.Source)))
+	b.WriteString("esac\n")
 	if f.Runs[runs[0]].Trains() {
 		fmt.Fprintf(&b, "requeues=%d\n", f.Slurm.Requeues)
 	} else {

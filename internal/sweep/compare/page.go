@@ -53,16 +53,16 @@ func (c *Comparison) page(title string) *report.Page {
 		measures = slices.Insert(slices.DeleteFunc(measures, func(m string) bool { return m == c.Measure }), 0, c.Measure)
 	}
 	measures = measures[:min(len(measures), plottedValues)]
-	for _, key := range c.Keys {
-		for _, m := range measures {
-			page.Add(c.againstNumber(key, m)...)
-		}
-	}
 	for _, p := range c.panels() {
 		page.Add(p.curves("steps", "step", bySteps, c.Threshold)...)
 		page.Add(p.curves("seconds", "wall time (s)", bySeconds, c.Threshold)...)
 		for _, m := range measures {
 			page.Add(p.bySeed(m))
+		}
+	}
+	for _, key := range c.Keys {
+		for _, m := range measures {
+			page.Add(c.againstNumber(key, m)...)
 		}
 	}
 	if len(c.Groups) > plottedGroups {
