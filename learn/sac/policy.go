@@ -18,6 +18,7 @@ type policy struct {
 	output nn.Matrix // where the critics read the action
 
 	noise      []float64 // ε, for the caller to fill
+	slope      []float64 // of Q by the action, for the caller to fill
 	action     []float64
 	logDensity []float64 // of each sample's action
 
@@ -26,7 +27,7 @@ type policy struct {
 
 func newPolicy(pass *nn.Pass, output nn.Matrix) *policy {
 	p := &policy{pass: pass, output: output, logDensity: make([]float64, output.Cols)}
-	for _, slice := range []*[]float64{&p.noise, &p.action, &p.logSD, &p.spread, &p.u, &p.decay, &p.scratch} {
+	for _, slice := range []*[]float64{&p.noise, &p.slope, &p.action, &p.logSD, &p.spread, &p.u, &p.decay, &p.scratch} {
 		*slice = make([]float64, output.Rows*output.Cols)
 	}
 	return p
@@ -69,17 +70,15 @@ func (p *policy) sample() {
 	}
 }
 
-// descend carries back the gradient of weight × Σ (temperature log π - Q), given
-// the derivatives of Q by the actions as the sum of two matrices.
-func (p *policy) descend(slopes [2]nn.Matrix, temperature, weight float64) {
+// descend carries back the gradient of weight × Σ (temperature log π - Q).
+func (p *policy) descend(temperature, weight float64) {
 	actions, n := p.output.Rows, p.output.Cols
 	for i := range actions {
 		byMean, byLogSD := p.pass.OutputGradient.Row(i), p.pass.OutputGradient.Row(actions+i)
-		first, second := slopes[0].Row(i), slopes[1].Row(i)
 		for j := range byMean {
 			k := i*n + j
 			a := p.action[k]
-			byU := 2*temperature*a - float64(first[j]+second[j])*(1-a*a)
+			byU := 2*temperature*a - p.slope[k]*(1-a*a)
 			byLog := byU*p.spread[k] - temperature
 			if p.logSD[k] == leastLogSD && byLog > 0 || p.logSD[k] == greatestLogSD && byLog < 0 {
 				byLog = 0 // at a limit, only a pull back inside counts

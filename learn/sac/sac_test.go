@@ -62,9 +62,8 @@ func filled(t *testing.T) (*Agent, *shard) {
 		rng.Seed(2).At(i).Normals(x)
 		show(t, a, learn.Transition{Observation: x[:3], Action: x[3:5], Next: x[5:], Reward: x[0]})
 	}
-	s := a.learner.shards[0]
-	a.learner.differentiate(s, 3)
-	return a, s
+	a.learner.differentiate()
+	return a, a.learner.shards[0]
 }
 
 func TestTheDensityIsThatOfASquashedGaussian(t *testing.T) {
@@ -82,12 +81,11 @@ func TestTheDensityIsThatOfASquashedGaussian(t *testing.T) {
 }
 
 func TestTheActorsGradientMatchesFiniteDifferences(t *testing.T) {
-	const temperature, h = 0.01, 1e-3
+	const h = 3e-4 // few samples cross a kink of the critics, and float32 still resolves it
 	a, s := filled(t)
 	loss := func() float64 {
-		s.sums = figures{}
-		s.improve(temperature, 1)
-		return temperature*s.sums.logDensity - s.sums.value
+		a.learner.differentiate()
+		return a.learner.temperature()*a.learner.means.logDensity - a.learner.means.value
 	}
 	// The last layer's biases move its outputs alike in every sample.
 	biases := a.learner.actor.Parameters[len(a.learner.actor.Parameters)-16:][:4]
@@ -102,7 +100,7 @@ func TestTheActorsGradientMatchesFiniteDifferences(t *testing.T) {
 		for _, g := range s.policy.pass.OutputGradient.Row(i) {
 			got += float64(g)
 		}
-		near(t, "gradient", got, (above-below)/(2*h), 0.02*math.Abs(got)+1e-4)
+		near(t, "gradient", got, (above-below)/(2*h), 5e-5)
 	}
 }
 
@@ -120,9 +118,8 @@ func TestOnlyTerminationEndsTheFuture(t *testing.T) {
 			clear(adam.Target.Parameters)
 			adam.Target.Parameters[len(adam.Target.Parameters)-16] = 10
 		}
-		shard := a.learner.shards[0]
-		a.learner.differentiate(shard, 0)
-		critic := shard.critics[0]
+		a.learner.differentiate()
+		critic := a.learner.shards[0].critics[0].taken
 		near(t, "target", float64(critic.Output.Data[0]-32*critic.OutputGradient.Data[0]), c.want, 1e-5)
 	}
 }
