@@ -21,6 +21,7 @@ var benchmarks = map[string]func(cases []string) error{
 	"planner":     planner,
 	"sac":         sacSpeed,
 	"tasks":       tasks,
+	"analysis":    analysis,
 	"collectives": collectives,
 	"solvers":     solvers,
 }

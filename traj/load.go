@@ -1,7 +1,6 @@
 package traj
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,10 +8,8 @@ import (
 	"os"
 	"slices"
 	"sort"
-	"strconv"
 	"strings"
 
-	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/settings"
 	"github.com/caliber/caliber/internal/table"
 	"github.com/caliber/caliber/vec"
@@ -239,109 +236,14 @@ func (l *layout) read() (all Path, err error) {
 	}
 	columns := slices.Concat(l.columns, []int{l.time})
 	for i, values := range slices.Concat(all.Values, [][]float64{all.Times}) {
-		if row := slices.IndexFunc(values, func(x float64) bool { return math.Abs(x) > 1e100 }); row >= 0 {
+		if isOrdinary(values) {
+			continue
+		}
+		if row := slices.IndexFunc(values, isHuge); row >= 0 {
 			return all, l.Errorf(row, "%s is %g; leave the cell empty if it is a gap", l.Name(columns[i]), values[row])
 		}
 	}
 	return all, nil
-}
-
-// labels is table.Labels, with one unnamed label for no column.
-func (l *layout) labels(column int) (names []string, of []int32) {
-	if column < 0 {
-		return []string{""}, make([]int32, l.Len())
-	}
-	return l.Labels(column)
-}
-
-// sortRows orders rows by a label, and keeps their order within each.
-func sortRows(rows, of []int32, labels int) []int32 {
-	if labels == 1 {
-		return rows
-	}
-	next, sorted := make([]int32, labels+1), make([]int32, len(rows))
-	for _, row := range rows {
-		next[of[row]+1]++
-	}
-	for label := range labels {
-		next[label+1] += next[label]
-	}
-	for _, row := range rows {
-		sorted[next[of[row]]] = row
-		next[of[row]]++
-	}
-	return sorted
-}
-
-// divide deals the rows out to paths, by run and track and in order of time.
-func (r *Recording) divide(l *layout, all Path) error {
-	runs, runOf := l.labels(l.run)
-	tracks, trackOf := l.labels(l.track)
-	if l.Slab > 0 && l.track < 0 {
-		tracks = make([]string, l.Len()/l.Slab)
-		for row := range trackOf {
-			if trackOf[row] = int32(row / l.Slab); row%l.Slab == 0 {
-				tracks[row/l.Slab] = strconv.Itoa(1 + row/l.Slab)
-			}
-		}
-		r.choose("tracks", "the array's first axis")
-	}
-	rows := make([]int32, 0, l.Len())
-	for row, t := range all.Times {
-		if !math.IsNaN(t) && runOf[row] >= 0 && trackOf[row] >= 0 {
-			rows = append(rows, int32(row))
-		}
-	}
-	if len(rows) == 0 {
-		return fmt.Errorf("%s has no row with a time and a track", l.Source)
-	}
-	if unplaced := l.Len() - len(rows); unplaced > 0 {
-		r.choose("left out", "%d rows without a time or a track", unplaced)
-	}
-	rows = sortRows(sortRows(rows, trackOf, len(tracks)), runOf, len(runs))
-	var groups [][]int32
-	for from, to := 0, 1; to <= len(rows); to++ {
-		if to == len(rows) || trackOf[rows[to]] != trackOf[rows[from]] || runOf[rows[to]] != runOf[rows[from]] {
-			groups, from = append(groups, rows[from:to]), to
-		}
-	}
-	r.Paths = make([]Path, len(groups))
-	parallel.For(len(groups), func(i int) {
-		byTime := func(a, b int32) int { return cmp.Or(cmp.Compare(all.Times[a], all.Times[b]), int(a-b)) }
-		if !slices.IsSortedFunc(groups[i], byTime) {
-			slices.SortFunc(groups[i], byTime)
-		}
-		p := all.pick(groups[i])
-		if p.Run, p.Track = l.Source, tracks[trackOf[groups[i][0]]]; l.run >= 0 {
-			p.Run += ", run " + runs[runOf[groups[i][0]]]
-		}
-		for k := 0; l.time < 0 && k < p.Len(); k++ {
-			p.Times[k] = float64(k)
-		}
-		r.Paths[i] = p
-	})
-	for i, p := range r.Paths {
-		for k := 1; k < p.Len() && !l.events; k++ {
-			if p.Times[k] == p.Times[k-1] {
-				return l.repeated(int(groups[i][k-1]), int(groups[i][k]), p.Track)
-			}
-		}
-	}
-	if l.run >= 0 {
-		r.choose("runs", "%s", l.Name(l.run))
-	}
-	if l.track >= 0 {
-		r.choose("tracks", "%s", l.Name(l.track))
-	}
-	return nil
-}
-
-func (l *layout) repeated(first, second int, track string) error {
-	advice := "; if the table holds several tracks, name their column with --group"
-	if track != "" {
-		advice = fmt.Sprintf(" in track %.40q; a track must be in one place at a time", track)
-	}
-	return l.Errorf(second, "%s %s repeats that of %s%s", l.Name(l.time), l.Text(second, l.time), l.Where(first), advice)
 }
 
 // setClock makes frames dt apart, if dt is given.
@@ -376,6 +278,9 @@ func wholeStride(paths []Path) float64 {
 	for _, p := range paths {
 		for i := 1; i < p.Len(); i++ {
 			step := p.Times[i] - p.Times[i-1]
+			if step == stride {
+				continue
+			}
 			if step != math.Trunc(step) {
 				return 0
 			}

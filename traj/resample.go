@@ -38,17 +38,24 @@ func FrameStep(paths []Path) (step float64, even bool) {
 // fitStep returns the mean of the steps near a guess, and the furthest that any
 // step is from a positive multiple of that mean, in frames.
 func fitStep(paths []Path, guess float64) (step, jitter float64) {
-	var excess, count float64
+	excess, count, exact := 0.0, 0, true
 	for _, p := range paths {
 		for i := 1; i < p.Len(); i++ {
-			if d := p.Times[i] - p.Times[i-1] - guess; math.Abs(d) < guess/2 {
+			if d := p.Times[i] - p.Times[i-1] - guess; d == 0 {
+				count++
+			} else if exact = false; math.Abs(d) < guess/2 {
 				excess, count = excess+d, count+1
 			}
 		}
 	}
-	step = tidy(guess + excess/count)
+	if step = tidy(guess + excess/float64(count)); exact {
+		return step, 0
+	}
 	for _, p := range paths {
 		for i := 1; i < p.Len(); i++ {
+			if p.Times[i]-p.Times[i-1] == step {
+				continue
+			}
 			frames := (p.Times[i] - p.Times[i-1]) / step
 			if off := math.Abs(frames - max(1, math.RoundToEven(frames))); off > jitter {
 				jitter = off
@@ -81,9 +88,9 @@ func (p Path) Split(maxGap float64) (pieces []Path) {
 
 // Slice returns the samples [from, to), sharing p's memory.
 func (p Path) Slice(from, to int) Path {
-	part := Path{p.Run, p.Track, p.Times[from:to], make([][]float64, len(p.Values))}
+	part := Path{p.Run, p.Track, p.Times[from:to:to], make([][]float64, len(p.Values))}
 	for c, values := range p.Values {
-		part.Values[c] = values[from:to]
+		part.Values[c] = values[from:to:to]
 	}
 	return part
 }

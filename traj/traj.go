@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/caliber/caliber/vec"
 )
 
 // A Path is the motion of one system during one run.
@@ -55,20 +57,24 @@ func Check(paths []Path) error {
 			if len(values) != p.Len() {
 				return fmt.Errorf("%s has %d times, but a coordinate with %d values", p.Name(), p.Len(), len(values))
 			}
-			if slices.ContainsFunc(values, isInf) {
-				return fmt.Errorf("%s has an infinite value", p.Name())
+			if !isOrdinary(values) && slices.ContainsFunc(values, isHuge) {
+				return fmt.Errorf("%s has a value beyond ±%g", p.Name(), huge)
 			}
 		}
-		for i, t := range p.Times {
-			if math.IsNaN(t) || isInf(t) || i > 0 && t <= p.Times[i-1] {
-				return fmt.Errorf("the times of %s must be finite and increase, but sample %d is at %g", p.Name(), i, t)
-			}
+		if k := firstNotRising(p.Times); k > 0 || p.Len() > 0 && !(math.Abs(p.Times[0])+p.Duration() < 3*huge) {
+			return fmt.Errorf("the times of %s must be finite and increase, but sample %d is at %g", p.Name(), k, p.Times[k])
 		}
 	}
 	return nil
 }
 
-func isInf(x float64) bool { return math.IsInf(x, 0) }
+// huge limits times and values, so that sums of their squares are finite.
+const huge = 1e100
+
+func isHuge(x float64) bool { return math.Abs(x) > huge }
+
+// isOrdinary is a fast proof that no value is huge or NaN.
+func isOrdinary(values []float64) bool { return vec.Dot(values, values) < huge*huge }
 
 // Even returns the path of coordinates sampled at times 0, step, 2 step, ...
 func Even(step float64, values ...[]float64) Path {
@@ -82,7 +88,7 @@ func Even(step float64, values ...[]float64) Path {
 // Complete returns the samples that have every coordinate. It shares p's memory
 // if they all do.
 func (p Path) Complete() Path {
-	if !slices.ContainsFunc(p.Values, func(values []float64) bool { return slices.ContainsFunc(values, math.IsNaN) }) {
+	if !slices.ContainsFunc(p.Values, func(values []float64) bool { return !isOrdinary(values) }) {
 		return p
 	}
 	var kept []int32

@@ -13,10 +13,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/settings"
 	"github.com/caliber/caliber/traj"
-	"github.com/caliber/caliber/vec"
 )
 
 // MaxWork limits the samples times the lags of one MSD.
@@ -56,12 +54,6 @@ type Diffusion struct {
 	// Even is false if frames are too uneven to number. Pairs are then binned by
 	// their time apart, and each lag is its bin's mean.
 	Even bool
-}
-
-// A sum holds the pairs of one lag.
-type sum struct {
-	square, time float64
-	pairs        int
 }
 
 // MSD pairs samples by their times, so missing frames add no error.
@@ -148,98 +140,6 @@ func curve(sums []sum, lags []int, step float64, even bool) Curve {
 		}
 	}
 	return c
-}
-
-// sumPairs returns each path's sums at those of the lags that it spans.
-func sumPairs(paths []traj.Path, lags []int, step float64, even bool) [][]sum {
-	sums := make([][]sum, len(paths))
-	parallel.For(len(paths), func(i int) {
-		p := paths[i]
-		spanned, _ := slices.BinarySearch(lags, int(min(1.25*p.Duration()/step, 1e15))+2)
-		if sums[i] = make([]sum, spanned); p.Len() < 2 {
-			return
-		}
-		if even {
-			p.Times = frameNumbers(p.Times, step)
-		}
-		switch {
-		case !even:
-			sumByTime(sums[i], p, lags, step)
-		case p.Duration() < 8*float64(p.Len()):
-			sumOnGrid(sums[i], p, lags)
-		default:
-			sumByTime(sums[i], p, lags, 1)
-		}
-	})
-	return sums
-}
-
-// frameNumbers counts frames step by step, so that rounded times cannot drift.
-func frameNumbers(times []float64, step float64) []float64 {
-	frames := make([]float64, len(times))
-	for i := 1; i < len(times); i++ {
-		frames[i] = frames[i-1] + max(1, math.RoundToEven((times[i]-times[i-1])/step))
-	}
-	return frames
-}
-
-// sumOnGrid is the fast way, for a path whose times are its frames from 0.
-func sumOnGrid(sums []sum, p traj.Path, lags []int) {
-	n, values := int(p.Duration())+1, p.Values
-	var present []float64 // 1 for each frame with a sample; nil if all have one
-	if n > p.Len() {
-		scatter := func(from []float64) []float64 {
-			to := make([]float64, n)
-			for i, frame := range p.Times {
-				to[int(frame)] = from[i]
-			}
-			return to
-		}
-		present, values = scatter(slices.Repeat([]float64{1}, p.Len())), nil
-		for _, x := range p.Values {
-			values = append(values, scatter(x))
-		}
-	}
-	const chunk = 1024 // frames at a time, to stay in cache
-	var difference, both [chunk]float64
-	for from := 0; from < n; from += chunk {
-		for k, lag := range lags[:len(sums)] {
-			size := min(chunk, n-lag-from)
-			if size <= 0 {
-				break
-			}
-			d, paired, pairs := difference[:size], both[:size], size
-			if present != nil {
-				vec.Mul(paired, present[from:], present[from+lag:])
-				pairs = int(vec.Sum(paired))
-			}
-			for _, x := range values {
-				if vec.Sub(d, x[from+lag:], x[from:]); present != nil {
-					vec.Mul(d, d, paired)
-				}
-				sums[k].square += vec.Dot(d, d)
-			}
-			sums[k].pairs += pairs
-		}
-	}
-}
-
-// sumByTime takes each pair whose time apart is within half a step of a lag.
-func sumByTime(sums []sum, p traj.Path, lags []int, step float64) {
-	for k := range sums {
-		low, high, first := (float64(lags[k])-0.5)*step, (float64(lags[k])+0.5)*step, 0
-		for i, t := range p.Times {
-			for first < p.Len() && p.Times[first]-t < low {
-				first++
-			}
-			for j := first; j < p.Len() && p.Times[j]-t < high; j++ {
-				for _, x := range p.Values {
-					sums[k].square += (x[j] - x[i]) * (x[j] - x[i])
-				}
-				sums[k].time, sums[k].pairs = sums[k].time+p.Times[j]-t, sums[k].pairs+1
-			}
-		}
-	}
 }
 
 // Exponent is the least-squares slope of log MSD on log lag over the first

@@ -84,6 +84,20 @@ func TestMSDAgreesWithEveryPair(t *testing.T) {
 	})
 }
 
+func TestMSDKeepsItsDigitsFarFromTheOrigin(t *testing.T) {
+	x := make([]float64, 100_000)
+	for k := range x {
+		x[k] = 1000 + 0.37*float64(k)
+	}
+	d := must(MSD([]traj.Path{traj.Even(1, x)}, Defaults()))
+	for k, lag := range d.Lag {
+		near(t, "MSD over the exact one", d.MSD[k]/(0.37*0.37*lag*lag), 1, 1e-10)
+	}
+	if last := d.Lag[len(d.Lag)-1]; last != 19_953 {
+		t.Error("the last lag is", last)
+	}
+}
+
 func TestDiffusionDespiteNoiseAndDrift(t *testing.T) {
 	paths := walks(1, 4, 20_000, 1)
 	noise := make([]float64, 20_000)

@@ -38,24 +38,31 @@ func (t *Table) Columns(columns ...int) ([][]float64, error) {
 	if t.arrays != nil {
 		return numbers, nil
 	}
-	failures := make([]func() error, (t.rows+blockRows-1)/blockRows)
-	parallel.For(len(failures), func(block int) {
-		for row := block * blockRows; row < min((block+1)*blockRows, t.rows); row++ {
-			for i, column := range columns {
-				x, ok := t.Number(row, column)
-				if numbers[i][row] = x; !ok {
-					failures[block] = func() error { return t.notNumber(row, column) }
-					return
+	err := t.inBlocks(func(from, to int) error {
+		for i, column := range columns {
+			for row, dst := from, numbers[i]; row < to; row++ {
+				var ok bool
+				if dst[row], ok = plainNumber(t.raw(row, column), t.decimal); ok {
+					continue
+				}
+				if dst[row], ok = t.Number(row, column); !ok {
+					return cellError{t, row, column}
 				}
 			}
 		}
+		return nil
 	})
-	for _, failure := range failures {
-		if failure != nil {
-			return nil, failure()
-		}
+	if err != nil {
+		return nil, err
 	}
 	return numbers, nil
+}
+
+// inBlocks spreads rows over threads, and returns the first block's error.
+func (t *Table) inBlocks(work func(from, to int) error) error {
+	errs := make([]error, (t.rows+blockRows-1)/blockRows)
+	parallel.For(len(errs), func(block int) { errs[block] = work(block*blockRows, min((block+1)*blockRows, t.rows)) })
+	return cmp.Or(errs...)
 }
 
 // Number returns one cell, with NaN for a gap, and whether it is either.
@@ -64,7 +71,7 @@ func (t *Table) Number(row, column int) (float64, bool) {
 		return t.arrays[column][row], true
 	}
 	cell := t.raw(row, column)
-	if x, ok := plainNumber(cell, cmp.Or(t.decimal, '0')); ok {
+	if x, ok := plainNumber(cell, t.decimal); ok {
 		return x, true
 	}
 	if cell = unquote(cell); IsGap(cell) {
@@ -76,14 +83,21 @@ func (t *Table) Number(row, column int) (float64, bool) {
 	return parseNumber(cell, cmp.Or(t.decimal, '.'))
 }
 
-func (t *Table) notNumber(row, column int) error {
+// A cellError is a cell that is not a number. Its line is found only if it is shown.
+type cellError struct {
+	table       *Table
+	row, column int
+}
+
+func (e cellError) Error() string {
+	t, row, column := e.table, e.row, e.column
 	cell, cause := t.Text(row, column), "is not a number"
 	if isNumber(cell) && t.decimal == 0 {
 		cause = "is ambiguous, since the commas in this table may mark decimals or thousands; write decimal points and no thousands marks"
 	} else if isNumber(cell) {
 		cause = fmt.Sprintf("does not use the decimal mark %q of the rest of the table", t.decimal)
 	}
-	return t.Errorf(row, "%.40q in %s %s", cell, t.Name(column), cause)
+	return t.Errorf(row, "%.40q in %s %s", cell, t.Name(column), cause).Error()
 }
 
 // IsNumeric reports whether a column's first rows hold more numbers than words.
@@ -146,6 +160,9 @@ func (t *Table) Matrix() (*mat.Dense, error) {
 // "3.0" are one name.
 func (t *Table) Labels(column int) (names []string, of []int32) {
 	of = make([]int32, t.rows)
+	if names, ok := t.numberedLabels(column, of); ok {
+		return names, of
+	}
 	places, values := map[string]int32{}, map[string]float64{}
 	previous, place := "", int32(-1)
 	for row := range of {
@@ -180,6 +197,35 @@ func (t *Table) Labels(column int) (names []string, of []int32) {
 	return names, of
 }
 
+// numberedLabels is the fast path of Labels, for whole numbers that are small.
+func (t *Table) numberedLabels(column int, of []int32) (names []string, ok bool) {
+	if t.inBlocks(func(from, to int) error {
+		for row := from; row < to; row++ {
+			x, ok := t.Number(row, column)
+			if !ok || !(x >= 0 && x <= float64(t.rows)) || x != float64(int32(x)) {
+				return cellError{t, row, column}
+			}
+			of[row] = int32(x)
+		}
+		return nil
+	}) != nil {
+		return nil, false
+	}
+	rank := make([]int32, slices.Max(of)+1)
+	for _, number := range of {
+		rank[number] = 1
+	}
+	for number, used := range rank {
+		if rank[number] = int32(len(names)); used == 1 {
+			names = append(names, strconv.Itoa(number))
+		}
+	}
+	for row, number := range of {
+		of[row] = rank[number]
+	}
+	return names, true
+}
+
 // label returns a cell's name, and its value for sorting.
 func (t *Table) label(row, column int) (string, float64) {
 	cell := t.Text(row, column)
@@ -187,7 +233,7 @@ func (t *Table) label(row, column int) (string, float64) {
 	if !ok {
 		return strings.ToValidUTF8(cell, "\uFFFD"), math.Inf(1)
 	}
-	if x == math.Trunc(x) && math.Abs(x) < 1<<53 && strings.ContainsAny(cell, ".,+") {
+	if x == math.Trunc(x) && math.Abs(x) < 1<<53 {
 		return strconv.FormatInt(int64(x), 10), x
 	}
 	return cell, x

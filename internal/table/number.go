@@ -1,7 +1,6 @@
 package table
 
 import (
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,32 +17,6 @@ func IsGap(cell string) bool {
 		return true
 	}
 	return false
-}
-
-// plainNumber is the fast path of parseNumber: a sign, digits and a point. It
-// is exact, because both operands of its one division are.
-func plainNumber(cell string, mark byte) (x float64, ok bool) {
-	if len(cell) == 0 || len(cell) > 15 {
-		return 0, false
-	}
-	digits, point, mantissa := strings.TrimPrefix(cell, "-"), -1, int64(0)
-	for i := range len(digits) {
-		switch b := digits[i]; {
-		case isDigit(b):
-			mantissa = 10*mantissa + int64(b-'0')
-		case b == mark && point < 0 && len(digits) > 1:
-			point = i
-		default:
-			return 0, false
-		}
-	}
-	if x = float64(mantissa); point >= 0 {
-		x /= math.Pow10(len(digits) - 1 - point)
-	}
-	if len(digits) < len(cell) {
-		x = -x
-	}
-	return x, digits != ""
 }
 
 // grouped matches a number whose thousands are set apart.
@@ -91,11 +64,7 @@ func isNumber(cell string) bool {
 // findDecimalMark looks for the first cell that is a number under one mark only.
 func (t *Table) findDecimalMark(start int, delimiter byte) {
 	t.decimal = '.'
-	sign := byte(',') // without which no cell holds a comma
-	if delimiter == ',' {
-		sign = '"'
-	}
-	if strings.IndexByte(t.text[start:], sign) < 0 {
+	if delimiter == ',' && !t.quoted || strings.IndexByte(t.text[start:], ',') < 0 {
 		return
 	}
 	doubt := false

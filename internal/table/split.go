@@ -113,17 +113,22 @@ type chunk struct {
 // index finds the cells of the rows from text[start:] on.
 func (t *Table) index(start int, delimiter byte) error {
 	size := chunkBytes
-	if strings.IndexByte(t.text[start:], '"') >= 0 {
+	if t.quoted = strings.IndexByte(t.text[start:], '"') >= 0; t.quoted {
 		size = len(t.text) // a quoted cell may hold a line break
 	}
 	var chunks []chunk
-	room := []int{0}
 	for from := start; from < len(t.text); {
 		to := from + min(size, len(t.text)-from)
 		to = min(to+lineLength(t.text[to:])+1, len(t.text))
-		rows := 1 + min(strings.Count(t.text[from:to], "\n"), (to-from)/t.width)
-		chunks, room = append(chunks, chunk{from: from, to: to}), append(room, room[len(room)-1]+rows*(t.width+1))
-		from = to
+		chunks, from = append(chunks, chunk{from: from, to: to}), to
+	}
+	room := make([]int, len(chunks)+1)
+	parallel.For(len(chunks), func(i int) {
+		text := t.text[chunks[i].from : chunks[i].to-1]
+		room[i+1] = (1 + min(strings.Count(text, "\n"), len(text)/t.width)) * (t.width + 1)
+	})
+	for i := range chunks {
+		room[i+1] += room[i]
 	}
 	all := make([]uint32, room[len(chunks)])
 	parallel.For(len(chunks), func(i int) {
@@ -153,7 +158,12 @@ func (t *Table) index(start int, delimiter byte) error {
 func (t *Table) indexChunk(c *chunk, delimiter byte) error {
 	var row []uint32
 	for at, next := c.from, 0; at < c.to; at = next {
-		if t.text[at] == '#' && isComment(t.text[at:]) {
+		if !t.quoted && delimiter != ' ' {
+			if c.edges, at = splitPlain(c.edges, t.text, at, c.to, t.width, delimiter); at == c.to {
+				break
+			}
+		}
+		if isComment(t.text[at:]) {
 			next = at + lineLength(t.text[at:]) + 1
 			continue
 		}

@@ -7,7 +7,7 @@
 package table
 
 import (
-	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -15,9 +15,12 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unsafe"
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/caliber/caliber/internal/parallel"
 )
 
 // The limits of one table.
@@ -44,6 +47,7 @@ type Table struct {
 	rows, width int
 	text        string
 	edges       []uint32 // per row, the start of each cell and 1 + the end of the last
+	quoted      bool     // some cell may be in quotes
 	decimal     byte     // the decimal mark, or 0 if the table does not show it
 	arrays      [][]float64
 }
@@ -59,34 +63,55 @@ func Open(path string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info.IsDir() {
+	switch {
+	case info.IsDir():
 		return nil, fmt.Errorf("%s is a folder, not a table", path)
+	case info.Size() > MaxBytes:
+		return nil, tooLarge(path)
+	case info.Size() <= chunkBytes: // or a pipe
+		return Read(file, path)
 	}
-	return read(file, path, info.Size())
+	data := make([]byte, info.Size())
+	chunks := slices.Collect(slices.Chunk(data, chunkBytes))
+	errs := make([]error, len(chunks))
+	parallel.For(len(chunks), func(i int) { _, errs[i] = file.ReadAt(chunks[i], int64(i)*chunkBytes) })
+	if err := cmp.Or(errs...); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return parse(data, path)
 }
 
 // Read reads a table that messages will call source.
-func Read(r io.Reader, source string) (*Table, error) { return read(r, source, 0) }
-
-func read(r io.Reader, source string, size int64) (*Table, error) {
-	tooLarge := fmt.Errorf("%s is larger than the limit of %d GiB; split it into several files", source, MaxBytes>>30)
-	if size > MaxBytes {
-		return nil, tooLarge
-	}
-	var text strings.Builder
-	text.Grow(int(size))
-	decoded := transform.NewReader(bufio.NewReaderSize(r, 1<<17), encoding.BOMOverride(transform.Nop))
-	if n, err := io.Copy(&text, io.LimitReader(decoded, MaxBytes+1)); err != nil {
+func Read(r io.Reader, source string) (*Table, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
-	} else if n > MaxBytes {
-		return nil, tooLarge
 	}
+	if len(data) > MaxBytes {
+		return nil, tooLarge(source)
+	}
+	return parse(data, source)
+}
+
+func tooLarge(source string) error {
+	return fmt.Errorf("%s is larger than the limit of %d GiB; split it into several files", source, MaxBytes>>30)
+}
+
+// parse takes over data, which must not change afterwards.
+func parse(data []byte, source string) (_ *Table, err error) {
+	if len(data) > 0 && data[0] >= 0xEF { // decoding copies, and only a byte-order mark calls for it
+		if data, _, err = transform.Bytes(encoding.BOMOverride(transform.Nop), data); err != nil {
+			return nil, fmt.Errorf("%s: %w", source, err)
+		}
+	}
+	text := unsafe.String(unsafe.SliceData(data), len(data))
 	t := &Table{Source: source}
-	parse := t.parseText
-	if strings.HasPrefix(text.String(), arrayMagic) {
-		parse = t.parseArray
+	if strings.HasPrefix(text, arrayMagic) {
+		err = t.parseArray(text)
+	} else {
+		err = t.parseText(text)
 	}
-	if err := parse(text.String()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return t, nil

@@ -15,11 +15,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
+
+	"github.com/caliber/caliber/internal/rng"
 )
 
 const clean = "t,x,y\n0,1.5,-2\n1,1234.25,3e-2\n2,0.125,4\n"
 
-func parse(t *testing.T, text string) *Table {
+func mustRead(t *testing.T, text string) *Table {
 	t.Helper()
 	table, err := Read(strings.NewReader(text), "f")
 	if err != nil {
@@ -67,7 +69,7 @@ func TestDialectsGiveTheCleanTable(t *testing.T) {
 	want := mat.NewDense(3, 3, []float64{0, 1.5, -2, 1, 1234.25, 0.03, 2, 0.125, 4})
 	for name, text := range dialects() {
 		t.Run(name, func(t *testing.T) {
-			table := parse(t, text)
+			table := mustRead(t, text)
 			got, err := table.Matrix()
 			if err != nil || !mat.Equal(got, want) || table.Find("Y") != table.Width()-1 {
 				t.Errorf("got %v under %q, error %v", got, table.Names, err)
@@ -82,7 +84,7 @@ func TestFirstRowIsKeptUnlessItIsAHeader(t *testing.T) {
 		"nan,nan\n1,2\n": 2, "1,abc,3\n4,5,6\n": 2, ",0,1\n0,0.5,0.5\n1,0.5,0.5\n": 2, "t,1,2\n0,5,5\n": 1,
 		"0,1\n" + strings.Repeat("0.5,0.25\n", 12): 12, "Title\n1.5,2.5\n": 1, "from,to,p\na,b,1\n": 1,
 	} {
-		if got := parse(t, text).Len(); got != rows {
+		if got := mustRead(t, text).Len(); got != rows {
 			t.Errorf("%q has %d rows, want %d", text, got, rows)
 		}
 	}
@@ -137,25 +139,25 @@ func TestTimes(t *testing.T) {
 		{"0 days 23:59:59", "1 days 00:00:00.500000"},
 		{"00:59.0", "01:00.5"},
 	} {
-		got, err := parse(t, "t,x\n"+cells[1]+",1\n"+cells[0]+",2\n,3\n").Times(0)
+		got, err := mustRead(t, "t,x\n"+cells[1]+",1\n"+cells[0]+",2\n,3\n").Times(0)
 		if err != nil || got[0] != 1.5 || got[1] != 0 || !math.IsNaN(got[2]) {
 			t.Errorf("%q: %v, %v", cells, got, err)
 		}
 	}
-	if _, err := parse(t, "t,x\n01/02/2024,1\n02/02/2024,2\n").Times(0); err == nil || !strings.Contains(err.Error(), "day or the month") {
+	if _, err := mustRead(t, "t,x\n01/02/2024,1\n02/02/2024,2\n").Times(0); err == nil || !strings.Contains(err.Error(), "day or the month") {
 		t.Error(err)
 	}
 }
 
 func TestLabels(t *testing.T) {
-	names, of := parse(t, "id,x\n10,0\n2.0,0\nNone,0\nb,0\n2,0\n,0\n").Labels(0)
+	names, of := mustRead(t, "id,x\n10,0\n2.0,0\nNone,0\nb,0\n2,0\n,0\n").Labels(0)
 	if !slices.Equal(names, []string{"2", "10", "b"}) || !slices.Equal(of, []int32{1, 0, -1, 2, 0, -1}) {
 		t.Error(names, of)
 	}
 }
 
 func TestSelect(t *testing.T) {
-	table := parse(t, "Time (s),pos-x,q[0],q[1],z\n1,2,3,4,5\n")
+	table := mustRead(t, "Time (s),pos-x,q[0],q[1],z\n1,2,3,4,5\n")
 	for list, want := range map[string][]int{
 		"time": {0}, "pos-x,5": {1, 4}, "2-4": {1, 2, 3}, "4-": {3, 4}, "q1-Z": {3, 4},
 		"0": nil, "6": nil, "4-2": nil, "2-9": nil, "y": nil, "z,5": nil, "": nil,
@@ -179,7 +181,7 @@ func TestArrays(t *testing.T) {
 		reshape("(4, 3)", "False"): {1, 4, 7, 10}, reshape("(4, 3)", "True"): {4, 5, 6, 7},
 		reshape("(2, 3, 2)", "False"): {1, 3, 5, 7, 9, 11}, reshape("(2, 3, 2)", "True"): {6, 8, 10, 7, 9, 11},
 	} {
-		if got, _ := parse(t, text).Numbers(1); !slices.Equal(got, want) {
+		if got, _ := mustRead(t, text).Numbers(1); !slices.Equal(got, want) {
 			t.Errorf("%q: got %v", text, got)
 		}
 	}
@@ -196,7 +198,7 @@ func TestRowsSurviveChunking(t *testing.T) {
 	for i := range rows {
 		fmt.Fprintf(&text, "%d,%d.5\n%s", i, i, strings.Repeat("\n", i%3))
 	}
-	got, err := parse(t, text.String()).Numbers(1)
+	got, err := mustRead(t, text.String()).Numbers(1)
 	if err != nil || len(got) != rows {
 		t.Fatal(len(got), err)
 	}
@@ -209,12 +211,27 @@ func TestRowsSurviveChunking(t *testing.T) {
 
 func TestFastPathAgreesWithStrconv(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		cell := rapid.StringMatching(`-?[0-9]{0,9}\.?[0-9]{0,9}`).Draw(t, "cell")
+		cell := rapid.StringMatching(`-?[0-9]{0,4}\.?([0-9]{0,19}|[0-9]{14,16}[:/5]?)(e[-+][01][0-9])?`).Draw(t, "cell")
 		want, err := strconv.ParseFloat(cell, 64)
 		if got, ok := plainNumber(cell, '.'); ok && (err != nil || got != want) {
 			t.Fatalf("%q gives %v", cell, got)
 		}
 	})
+}
+
+func TestFastPathRoundsTiesAndFullPrecision(t *testing.T) {
+	cells := []string{"9007199254740993", "9007199254740993.0", "9007199254740995.00", "4503599627370496.5", "4503599627370496.501", "9999999999999999999", "-0.0"}
+	for i := range 50_000 {
+		key := rng.Seed(1).At(i)
+		x := (key.Uniform() - 0.5) * math.Pow10(key.At(1).IntN(8))
+		cells = append(cells, strconv.FormatFloat(x, 'e', 18, 64), strconv.FormatFloat(x+math.Copysign(1, x), 'f', -1, 64))
+	}
+	for _, cell := range cells {
+		want, _ := strconv.ParseFloat(cell, 64)
+		if got, ok := plainNumber(cell, '.'); !ok || math.Float64bits(got) != math.Float64bits(want) {
+			t.Fatalf("%s gives %v, %v", cell, got, ok)
+		}
+	}
 }
 
 func FuzzRead(f *testing.F) {
