@@ -39,6 +39,7 @@ func (c *clock) awaitTick() (late bool) {
 		c.updates = durations{}
 	}
 	for c.updateBefore(c.tick) {
+		continue
 	}
 	time.Sleep(time.Until(c.tick))
 	if now := time.Now(); now.Sub(c.tick) > c.period/2 {
@@ -59,6 +60,7 @@ func (c *clock) updateMeanwhile() (stop func()) {
 	go func() {
 		defer close(done)
 		for !stopped.Load() && c.updateBefore(deadline) {
+			continue
 		}
 	}()
 	return func() {

@@ -122,6 +122,7 @@ func (l *Loop) Step() (*Episode, error) {
 	l.underway = !outcome.Terminated && !outcome.Truncated
 	if l.clock == nil || resting {
 		for l.update() {
+			continue
 		}
 	}
 	if l.underway && l.length < l.limit {

@@ -58,7 +58,10 @@ func (r *Replay) Row(i int) []float32 {
 // Rows yields the rows from the oldest to the newest.
 func (r *Replay) Rows() iter.Seq[[]float32] {
 	return func(yield func([]float32) bool) {
-		for i := 0; i < r.Len() && yield(r.Row(i)); i++ {
+		for i := range r.Len() {
+			if !yield(r.Row(i)) {
+				return
+			}
 		}
 	}
 }

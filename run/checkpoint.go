@@ -31,7 +31,10 @@ func (c checkpoint) write(w io.Writer) error {
 	}
 	archive := zip.NewWriter(w)
 	episodes := func(yield func([]float64) bool) {
-		for i := 0; i < len(c.episodes) && yield(c.episodes[i].row()); i++ {
+		for _, episode := range c.episodes {
+			if !yield(episode.row()) {
+				return
+			}
 		}
 	}
 	return cmp.Or(

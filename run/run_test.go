@@ -277,7 +277,7 @@ func TestWrongRequests(t *testing.T) {
 		"samples=1e12":                    "samples",
 		"agent=sac batch=1e12":            "batch",
 		"agent=sac hidden=8192,8192,8192": "gigabytes",
-		"smaples=3":                       `did you mean "samples"`,
+		"sampels=3":                       `did you mean "samples"`,
 		"task.gravty=3":                   `did you mean "task.gravity"`,
 		"agent=ppo":                       "maxdiff, mppi, sac",
 		"agent=mppi alpha=3":              "use maxdiff",

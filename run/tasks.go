@@ -66,20 +66,6 @@ func chooseTask(name string, changes Changes) (Task, error) {
 	return task, nil
 }
 
-// OpenTask returns the task of a name, with its settings, which the changes
-// may not go beyond. If the task is an io.Closer, the caller closes it.
-func OpenTask(name string, changes Changes) (env.Env, Task, error) {
-	chosen, err := defaultTask(name)
-	if err == nil {
-		err = changes.Apply(&chosen)
-	}
-	if err != nil {
-		return nil, chosen, request(err)
-	}
-	task, err := chosen.open(name, false, nil)
-	return task, chosen, err
-}
-
 func (t Task) outside() bool { return t.Process != nil }
 
 func (t Task) open(name string, film bool, output io.Writer) (env.Env, error) {

@@ -4,6 +4,7 @@ import json
 
 import torch
 from stable_baselines3 import SAC
+
 from timing import median_ms
 
 STEPS = 50
