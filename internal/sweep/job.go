@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -66,7 +67,7 @@ func (j Job) Do(ctx context.Context, execute func(args []string) ([]byte, error)
 	case ctx.Err() != nil:
 		s.Status = Stopped
 	default:
-		s.Status, s.Error = Failed, err.Error()
+		s.Status, s.Error = Failed, strings.Join(strings.Fields(err.Error()), " ")
 	}
 	return cmp.Or(err, writeJSON(j.statePath(".json"), s))
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/caliber/caliber/internal/parallel"
@@ -180,7 +181,8 @@ func (r Run) measured(threshold *float64) []Value {
 func groupName(labels []sweep.Label) string {
 	var parts []string
 	for _, l := range labels {
-		if slices.Contains([]string{"agent", "variant", "task", "task_name", "system", "sweep", sourceKey}, l.Key) || slices.Contains(groupColumns, l.Key) {
+		_, notNumber := strconv.ParseFloat(l.Value, 64)
+		if notNumber != nil && (slices.Contains(groupColumns, l.Key) || slices.Contains([]string{"task_name", "system", sourceKey}, l.Key)) {
 			parts = append(parts, l.Value)
 		} else {
 			parts = append(parts, l.Key+"="+l.Value)
@@ -200,7 +202,7 @@ func (c *Comparison) varying() (measures []string) {
 		for _, g := range c.Groups {
 			all = append(all, g.sample(m)...)
 		}
-		if len(slices.Compact(all)) > 1 && m != steps && m != seconds && !slices.Contains(c.Keys, m) {
+		if len(slices.Compact(all)) > 1 && m != steps && m != seconds && !strings.Contains(m, "_ms") && !slices.Contains(c.Keys, m) {
 			measures = append(measures, m)
 		}
 	}

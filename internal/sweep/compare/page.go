@@ -28,7 +28,7 @@ func (c *Comparison) Write(dir, title string, more ...report.Block) error {
 const (
 	groupsPerPlot = 7  // as many as there are colours
 	plottedGroups = 70 // more are only in the tables
-	plottedValues = 6  // measures of control and simulate
+	shownMeasures = 4  // of control and simulate
 )
 
 func (c *Comparison) page(title string) *report.Page {
@@ -52,7 +52,7 @@ func (c *Comparison) page(title string) *report.Page {
 	if slices.Contains(c.Measures, c.Measure) {
 		measures = slices.Insert(slices.DeleteFunc(measures, func(m string) bool { return m == c.Measure }), 0, c.Measure)
 	}
-	measures = measures[:min(len(measures), plottedValues)]
+	measures = measures[:min(len(measures), shownMeasures)]
 	for _, p := range c.panels() {
 		page.Add(p.curves("steps", "step", bySteps, c.Threshold)...)
 		page.Add(p.curves("seconds", "wall time (s)", bySeconds, c.Threshold)...)

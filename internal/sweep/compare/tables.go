@@ -104,7 +104,15 @@ func (c *Comparison) Overview() report.Table {
 			columns = append(columns, column{words(m), func(g Group) any { return g.Stats[m].Mean }})
 		}
 	}
-	mean(evalReturn)
+	if slices.Contains(c.Measures, finalReturn) {
+		mean(finalReturn)
+		mean(evalReturn)
+	} else {
+		varying := c.varying()
+		for _, m := range varying[:min(len(varying), shownMeasures)] {
+			mean(m)
+		}
+	}
 	if slices.Contains(c.Measures, thresholdSteps) {
 		to := " to " + report.Cell(*c.Threshold)
 		columns = append(columns,
