@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -121,6 +122,9 @@ func readNode(path string) (Node, error) {
 
 func parseNode(file, text string) (Node, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	if strings.Contains(text, "\u00a0") { // web pages lay text out with no-break spaces
+		text = regexp.MustCompile(`(?m)(^|[:,-])[ \x{a0}]+`).ReplaceAllStringFunc(text, strings.NewReplacer("\u00a0", " ").Replace)
+	}
 	tree, err := parser.ParseBytes([]byte(text), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		return Node{}, Node{file: file, line: syntax.GetToken().Position.Line}.Errorf("not valid YAML: %s", syntax.GetMessage())

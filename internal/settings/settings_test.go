@@ -115,7 +115,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 func TestFilesAsSaved(t *testing.T) {
 	const clean = "# a comment\nname: >-\n  a\n  b\nstate:\n  z: 1\n  a: 2\ntask:\n  p: &p {samples: 7, lambda: 1}\nplanner:\n  <<: *p\n  lambda: 2\n"
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00"
-	for _, text := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), "---\n" + clean + "...\n", utf16} {
+	for _, text := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), "---\n" + clean + "...\n", utf16, strings.ReplaceAll(strings.ReplaceAll(clean, ": ", ":\u00a0"), "  ", "\u00a0\u00a0")} {
 		c := defaults()
 		if err := settings.Load(write(t, text), c); err != nil {
 			t.Fatal(err)

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/caliber/caliber/internal/settings"
 )
 
@@ -223,17 +225,18 @@ func (in Inputs) args(assignments ...assignment) (args []string, err error) {
 // ignore case, it is cleaned and ends in a digest.
 func folderNames(combinations []choice) []string {
 	const longest = 120
-	unsafe := regexp.MustCompile(`[^A-Za-z0-9_.+-]+`)
+	unsafe := regexp.MustCompile(`[^\pL\pN_.+-]+`)
 	names, used := make([]string, len(combinations)), map[string]bool{}
 	for i, c := range combinations {
 		var name, exact string
 		for _, l := range c.labels {
+			l = Label{norm.NFC.String(l.Key), norm.NFC.String(l.Value)}
 			key := strings.TrimLeft(unsafe.ReplaceAllString(l.Key, "_"), "-.")
 			name += fmt.Sprintf("%s=%.40s,", key, strings.Trim(unsafe.ReplaceAllString(l.Value, "_"), "_"))
 			exact += l.Key + "=" + l.Value + ","
 		}
 		if name != exact || len(name) > longest || used[strings.ToLower(name)] {
-			name = fmt.Sprintf("%.*s%.8s,", longest, name, digest(exact))
+			name = strings.ToValidUTF8(name[:min(len(name), longest)], "") + digest(c.labels)[:8] + ","
 		}
 		names[i], used[strings.ToLower(name)] = name, true
 	}

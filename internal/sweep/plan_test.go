@@ -41,14 +41,14 @@ variant=b,single_shot=true,seed=0: train 'exec:x $(y)' --single-shot=true
 func TestFolderNamesAreDistinctAndLocal(t *testing.T) {
 	p, err := load(t, `command: train x
 vary:
-  ../k: [a, A, "a b", a/b, "../..", "", é, è, `+strings.Repeat("x", 300)+`, `+strings.Repeat("x", 301)+`]`)
+  ../k: [a, A, "a b", a/b, "../..", "", é, è, "e\u0301", `+strings.Repeat("x", 300)+`, `+strings.Repeat("x", 301)+`]`)
 	if err != nil {
 		t.Fatal(err)
 	}
 	seen := map[string]bool{}
 	for _, r := range p.Runs {
 		name := strings.ToLower(r.Name)
-		if seen[name] || Quote(name) != name || filepath.Base(name) != name || len(name) > 200 {
+		if seen[name] || strings.ContainsAny(name, " '\"$\\:") || filepath.Base(name) != name || len(name) > 200 {
 			t.Errorf("bad name %q", r.Name)
 		}
 		seen[name] = true
