@@ -78,15 +78,16 @@ func (s *particleStudy) conclude(dir string, page *report.Page, opening traj.Pat
 	}, s.writeBursts(filepath.Join(dir, "bursts.csv"))
 }
 
+// writeBursts writes times alone, which "analyze bursts" takes as events.
 func (s *particleStudy) writeBursts(path string) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	rows := traj.NewWriter(file, []string{"x", "y", "radius", "owners"})
+	rows := traj.NewWriter(file, nil)
 	for run, bursts := range s.bursts {
 		for _, b := range bursts {
-			_ = rows.Write(b.Time, run+1, []float64{b.X, b.Y, b.Radius, float64(b.Owners)}) // Flush reports a failure
+			_ = rows.Write(b.Time, run+1, nil) // Flush reports a failure
 		}
 	}
 	return errors.Join(rows.Flush(), file.Close())

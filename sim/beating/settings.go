@@ -23,7 +23,7 @@ type Settings struct {
 func Defaults() Settings {
 	return Settings{
 		Particles: 2, Patch: 0.125, Concentration: fluxConcentration,
-		HalfSaturation: 10, Flux: 1.275, Shade: 0.615, Variation: 0.15, Kick: 0.6, ActuatorLag: 0.3, Dt: 0.01,
+		HalfSaturation: 10, Flux: 1.275, Shade: 0.606, Variation: 0.15, Kick: 0.6, ActuatorLag: 0.3, Dt: 0.01,
 	}
 }
 
