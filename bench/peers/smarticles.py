@@ -10,6 +10,7 @@ import sys
 
 import mujoco
 import numpy as np
+
 from timing import median_ms
 
 GAIT = np.pi / 2 * np.array([[1, -1], [-1, -1], [-1, 1], [1, 1]])
@@ -37,7 +38,8 @@ def robot(index: int, x: float, y: float, heading: float) -> str:
 def world(radius: float, poses: list[list[float]]) -> str:
     sides = [(math.cos(k * math.pi / 12), math.sin(k * math.pi / 12)) for k in range(24)]
     ring = "".join(
-        f'<geom type="plane" size="0 0 1" pos="{radius * c} {radius * s} 0" zaxis="{-c} {-s} 0"/>' for c, s in sides
+        f'<geom type="plane" size="0 0 1" pos="{radius * c} {radius * s} 0" zaxis="{-c} {-s} 0"/>'
+        for c, s in sides
     )
     robots = "".join(robot(i, *pose) for i, pose in enumerate(poses))
     motors = "".join(
