@@ -34,7 +34,7 @@ complete -o default -F _caliber caliber
 }
 compdef _caliber caliber
 `,
-	"fish": `complete -c caliber -a '(caliber complete (commandline -opc)[2..] (commandline -ct | string collect -a))'
+	"fish": `complete -c caliber -a '(caliber complete (commandline -opc)[2..] "$(commandline -ct)")'
 `,
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"sync"
@@ -28,6 +29,7 @@ type progress struct {
 }
 
 const (
+	barWidth     = 10
 	barInterval  = 200 * time.Millisecond
 	lineInterval = 10 * time.Second // the first; later lines come more slowly
 )
@@ -38,7 +40,7 @@ func (c *console) progress(label string, total int) *progress {
 	p := &progress{c: c, label: label, total: max(total, 1), quit: make(chan struct{}), ended: make(chan struct{})}
 	c.atExit = append(c.atExit, p.stop)
 	if f, ok := c.stderr.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		go p.every(barInterval, barInterval, p.drawBar)
+		go p.every(barInterval, barInterval, func() { p.drawBar(f) })
 	} else {
 		start := time.Now()
 		go p.every(lineInterval, 30*lineInterval, func() { p.printLine(time.Since(start)) })
@@ -103,16 +105,20 @@ func (p *progress) every(first, longest time.Duration, show func()) {
 	}
 }
 
-func (p *progress) drawBar() {
+func (p *progress) drawBar(terminal *os.File) {
 	if p.bar == nil {
 		p.bar = progressbar.NewOptions(p.total,
 			progressbar.OptionSetWriter(p.c.stderr),
-			progressbar.OptionSetWidth(16),
+			progressbar.OptionSetWidth(barWidth),
 			progressbar.OptionShowCount(),
+			progressbar.OptionSetRenderBlankState(true), // starts its clock
 			progressbar.OptionShowDescriptionAtLineEnd(),
 			progressbar.OptionClearOnFinish())
 	}
-	p.bar.Describe(p.label + " " + p.status)
+	// A line that wrapped could not be redrawn.
+	columns, _, _ := term.GetSize(int(terminal.Fd()))
+	room := cmp.Or(columns, 80) - len(fmt.Sprintf("100%% |%*s| (%d/%[3]d) [10m10s:10m10s] ", barWidth, "", p.total))
+	p.bar.Describe(fmt.Sprintf("%.*s", max(0, room), cmp.Or(p.status, p.label)))
 	_ = p.bar.Set(min(p.done, p.total))
 }
 

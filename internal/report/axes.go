@@ -90,9 +90,19 @@ func linearTicks(low, high float64) (ticks []plot.Tick) {
 			step *= factor
 		}
 	}
+	unit, suffix := 1.0, ""
+	if size := max(-low, high); step >= 5000 && size < 1e6 {
+		unit, suffix = 1e3, "k"
+	} else if step >= 5000 && size < 1e9 {
+		unit, suffix = 1e6, "M"
+	}
 	for i := range 8 {
 		if x := (math.Ceil(low/step) + float64(i)) * step; x <= high+1e-9*step {
-			ticks = append(ticks, plot.Tick{Value: min(x, high), Label: tickLabel(x)})
+			label := tickLabel(x)
+			if x != 0 && unit > 1 {
+				label = tickLabel(x/unit) + suffix
+			}
+			ticks = append(ticks, plot.Tick{Value: min(x, high), Label: label})
 		}
 	}
 	return ticks

@@ -173,7 +173,7 @@ func (t trace) line() draw.LineStyle {
 	case Dashed:
 		style.Dashes = []vg.Length{5, 3}
 	case Faint:
-		style.Color, style.Width = faded(colourOf(t.Colour), 0.4), 0.7
+		style.Color, style.Width = faded(colourOf(t.Colour), 0.5), 0.8
 	default:
 		style.Dashes = [][]vg.Length{nil, {6, 2}, {1.5, 2}, {6, 2, 1.5, 2}}[max(0, t.Colour-1)/(len(palette)-1)%4]
 	}

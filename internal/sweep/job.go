@@ -41,7 +41,7 @@ func (j Job) commandLine() ([]string, error) {
 // finished reports whether a state leaves nothing of the job to do.
 func (j Job) finished(s State) bool {
 	return s.Status == Done && s.Digest == j.Digest && !isEmpty(j.Out()) &&
-		(j.Eval == nil || len(s.Eval) > 0 && s.Eval[0] == j.Eval[0]) // the number of episodes
+		(len(j.Eval) == 0 || len(s.Eval) > 0 && s.Eval[0] == j.Eval[0]) // the number of episodes
 }
 
 // Do does what is missing of the job and records how it ended. If another process
