@@ -31,10 +31,10 @@ type commands struct {
 	Check      checkCmd      `cmd:"" help:"Test a task, and say what to fix before training on it."`
 	Analyze    analyzeCmd    `cmd:"" help:"Analyse recorded motion: rattling, diffusion, recurrence, bursts or spread."`
 	Control    controlCmd    `cmd:"" help:"Control a system whose equations are known: reach a goal, or explore a map."`
-	Sweep      sweepCmd      `cmd:"" help:"Run every combination of seeds and settings, here or on Slurm."`
-	Report     reportCmd     `cmd:"" help:"Compare runs, sweeps and other programs' learning curves."`
 	Simulate   simulateCmd   `cmd:"" help:"Simulate smarticles, beating particles or the reference systems of rattling theory."`
 	Solve      solveCmd      `cmd:"" help:"Solve a KL control problem, a Schrödinger bridge or a maximum-caliber problem exactly."`
+	Sweep      sweepCmd      `cmd:"" help:"Run every combination of seeds and settings, here or on Slurm."`
+	Report     reportCmd     `cmd:"" help:"Compare runs, sweeps and other programs' learning curves."`
 	Version    versionCmd    `cmd:"" help:"Print the version, the commit and the vector kernel in use."`
 	Completion completionCmd `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 	Complete   completeCmd   `cmd:"" hidden:"" passthrough:""`
