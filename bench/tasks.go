@@ -9,7 +9,6 @@ import (
 
 	"github.com/caliber/caliber/env"
 	"github.com/caliber/caliber/env/process"
-	"github.com/caliber/caliber/internal/rng"
 )
 
 // tasks times a step of Gymnasium's environments: called directly in Python,
@@ -24,8 +23,8 @@ func tasks(cases []string) error {
 		{"pendulum", "Pendulum-v1", map[string]any{}},
 		{"swimmer", "Swimmer-v5", positions},
 		{"cheetah", "HalfCheetah-v5", positions},
-		{"ant", "Ant-v5", map[string]any{"include_cfrc_ext_in_observation": false}},
-		{"humanoid", "Humanoid-v5", map[string]any{}},
+		{"ant", "Ant-v5", map[string]any{"include_cfrc_ext_in_observation": false, "terminate_when_unhealthy": false}},
+		{"humanoid", "Humanoid-v5", map[string]any{"terminate_when_unhealthy": false}},
 	} {
 		if len(cases) > 0 && !slices.Contains(cases, c.name) {
 			continue
@@ -62,14 +61,14 @@ func tasks(cases []string) error {
 	return nil
 }
 
-// stepMicroseconds is the median over one second of short episodes of random
-// actions. It includes each episode's reset, as the peer's does.
+// stepMicroseconds is the median over one second of short episodes, resets
+// included. The peer plays the same episode.
 func stepMicroseconds(task env.Env) (float64, error) {
-	const steps = 200
+	const steps = 150
 	observation, width := make([]float64, task.Spec().Observations), len(task.Spec().Low)
 	actions := make([]float64, steps*width)
 	for i := range actions {
-		actions[i] = 2*rng.Seed(0).At(i).Uniform() - 1
+		actions[i] = float64(i*i%13-6) / 16
 	}
 	var failure error
 	ms := measure(time.Second, func() {

@@ -12,13 +12,13 @@ import numpy as np
 
 from timing import median_ms
 
-STEPS = 200
+STEPS = 150
 
 
 def microseconds(env: Any) -> float:
     """Return the median time of a step over one second of short episodes."""
     shape = (STEPS, *env.action_space.shape)
-    actions = np.random.default_rng(0).uniform(-1, 1, shape).astype(np.float32)
+    actions = ((np.arange(np.prod(shape)) ** 2 % 13 - 6) / 16).astype(np.float32).reshape(shape)
 
     def episode() -> None:
         env.reset(seed=0)
