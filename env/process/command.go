@@ -44,6 +44,6 @@ func command(task, python string) (*exec.Cmd, error) {
 		return nil, fmt.Errorf(`%s needs Python, and %q was not found: install Python, run pip install "gymnasium[mujoco]", and name the interpreter in CALIBER_PYTHON`, task, python)
 	}
 	cmd := exec.Command(path, "-c", bootstrap, task)
-	cmd.Env = append(environment, "CALIBER_ADAPTER="+adapter, "PYTHONSAFEPATH=1")
+	cmd.Env = slices.Concat(environment, []string{"CALIBER_ADAPTER=" + adapter, "PYTHONSAFEPATH=1"})
 	return cmd, nil
 }

@@ -143,7 +143,7 @@ func (e *Env) Step(observation, action []float64) (env.Outcome, error) {
 	if err := e.ask(e.request, &e.answer, e.settings.Timeout, "timeout"); err != nil {
 		return env.Outcome{}, e.fail(err)
 	}
-	outcome, err := e.answer.unpack(observation[:e.spec.Observations], e.applied)
+	outcome, err := e.answer.outcome(observation[:e.spec.Observations], e.applied)
 	if err != nil {
 		return env.Outcome{}, e.fail(err)
 	}

@@ -63,7 +63,7 @@ func TestAConversation(t *testing.T) {
 		`"episode_steps":9,"period":0.02,"no_reset":true,"angles":[1],"diffuse":[0,1],"ignore":[0]}'
 		say '{"observation":"AAAAAAAA8D8AAAAAAAAAQA=="}'
 		say '{"observation":[0.1,-3e-7],"reward":4,"terminated":true,"applied":[0.5,6]}'
-		say '{"observation":[5,6],"reward":0,"truncated":true}'
+		say '{"observation":"AAAAAAAAFEAAAAAAAAAYQA==","reward":0,"truncated":true}'
 		cat >&2`, s)
 	want := env.Spec{
 		Observations: 2, Names: []string{"a", "b"}, Low: []float64{-1, math.Inf(-1)}, High: []float64{1, math.Inf(1)},
@@ -121,7 +121,7 @@ func TestFaultsInOpening(t *testing.T) {
 		_, err := process.Open(prelude+script, s)
 		wantError(t, err, want)
 	}
-	for task, want := range map[string]string{"exec: ": "must follow the colon", "gym:": "must follow the colon", "zebra": "is not exec:"} {
+	for task, want := range map[string]string{"exec:": "must follow the colon", "gym:": "must follow the colon", "zebra": "is not exec:"} {
 		_, err := process.Open(task, process.Defaults())
 		wantError(t, err, want)
 	}
@@ -159,7 +159,7 @@ func TestFaultsInAStep(t *testing.T) {
 			if strings.HasPrefix(want, "no answer") {
 				s.Timeout = 0.5
 			}
-			e := open(t, prelude+started+"seq 99 >&2; echo 'last words' >&2; "+script, s)
+			e := open(t, prelude+"seq 99 >&2; echo 'last words' >&2; "+started+script, s)
 			x := make([]float64, 2)
 			must(t, e.Reset(x, 0))
 			_, err := e.Step(x, []float64{0})

@@ -116,7 +116,18 @@ type stepAnswer struct {
 	Applied     numbers `json:"applied"`
 }
 
-func (a *stepAnswer) unpack(observation, applied []float64) (env.Outcome, error) {
+// takePacked reads a packed observation that leads the line, to spare the JSON
+// decoder its length, and returns an object of all that is still to be read.
+func (a *stepAnswer) takePacked(line []byte) []byte {
+	rest, leads := bytes.CutPrefix(line, []byte(`{"observation":"`))
+	packed, rest, ends := bytes.Cut(rest, []byte(`",`))
+	if !leads || !ends || a.Observation.unpack(packed) != nil {
+		return line
+	}
+	return append([]byte("{"), rest...)
+}
+
+func (a *stepAnswer) outcome(observation, applied []float64) (env.Outcome, error) {
 	if a.Reward == nil {
 		return env.Outcome{}, errors.New("the reward is missing or NaN")
 	}
@@ -163,6 +174,9 @@ func (e *Env) ask(request []byte, a answer, timeout float64, setting string) err
 var nonFinite = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)-?\bnan\b|\binf(inity)?\b`) })
 
 func decode(line []byte, a answer) error {
+	if step, ok := a.(*stepAnswer); ok {
+		line = step.takePacked(line)
+	}
 	err := decodeStrictly(line, a)
 	if _, ok := errors.AsType[*json.SyntaxError](err); !ok {
 		return err

@@ -26,7 +26,7 @@ func newBoxDrag(mass, across, axial float64) boxDrag {
 	diameter := (length + 2*width) / 3
 	return boxDrag{
 		viscous:     3 * math.Pi * fluidViscosity * diameter,
-		viscousTurn: math.Pi * fluidViscosity * math.Pow(diameter, 3),
+		viscousTurn: math.Pi * fluidViscosity * diameter * diameter * diameter,
 		along:       fluidDensity * width * width / 2,
 		across:      fluidDensity * width * length / 2,
 		turn:        fluidDensity * width * (math.Pow(length, 4) + math.Pow(width, 4)) / 64,
