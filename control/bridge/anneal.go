@@ -12,28 +12,43 @@ import (
 // anneal solves for a kernel whose entries are at hand. It starts from K raised
 // to a small power, as if the noise were large, and carries the potentials over
 // as the power grows to 1.
+//
+// Rough solutions at the small powers nearly always do. But a small imbalance
+// between distant clusters is only easy to settle there, so if a later stage
+// drags, it starts again and finishes every stage.
 func (s *ascent) anneal(e entries) *matrix {
-	const growth, easySpread, rough = 4, 20, 3e-3
+	const rough, patience = 3e-3, 150
 	m := newMatrix(e, s.a, s.logB)
-	v := slices.Clone(s.logB)
-	for stage := int(max(0, math.Ceil(math.Log(e.spread/easySpread)/math.Log(growth)))); ; stage-- {
+	if !s.cool(m, max(s.Tolerance, min(rough, 10/float64(len(s.a)))), patience) {
+		s.cool(m, s.Tolerance, math.MaxInt32)
+	}
+	return m
+}
+
+// cool runs the stages, unless one of them gives up.
+func (s *ascent) cool(m *matrix, tolerance float64, patience int) bool {
+	const growth, easySpread = 4, 20
+	v, first := slices.Clone(s.logB), int(max(0, math.Ceil(math.Log(m.spread/easySpread)/math.Log(growth))))
+	for stage := first; stage >= 0; stage-- {
 		m.power, m.anchor = math.Pow(growth, -float64(stage)), nil
 		s.restart(m.apply, v)
 		if stage == 0 {
-			s.climb(m, s.Tolerance)
-			return m
+			tolerance = s.Tolerance
 		}
-		s.climb(m, max(s.Tolerance, min(rough, 10/float64(len(s.a)))))
+		if !s.climb(m, tolerance, patience) {
+			return false
+		}
 		v = make([]float64, len(v))
 		vec.Combine(v, growth, s.v, 1-growth, s.logB)
 		vec.Affine(v, 1, v, -vec.Dot(v, s.b))
 	}
+	return true
 }
 
 // climb takes quasi-Newton steps. They slow down as the coupling gets sparse,
 // which is when exact Newton steps get cheap; the longer it takes, the denser a
-// coupling it tries those on.
-func (s *ascent) climb(m *matrix, tolerance float64) {
+// coupling it tries those on. It gives up if they use up its patience.
+func (s *ascent) climb(m *matrix, tolerance float64, patience int) bool {
 	const mostEdges = 2_000_000
 	for steps := 1; s.unfinished(tolerance); steps++ {
 		s.step()
@@ -41,10 +56,14 @@ func (s *ascent) climb(m *matrix, tolerance float64) {
 			continue
 		}
 		limit := min(mostEdges, 10_000+steps/5*(len(s.a)+len(s.b)))
-		for s.unfinished(tolerance) && s.newton(m, limit) {
+		for before := s.iterations; s.unfinished(tolerance) && s.newton(m, limit); before = s.iterations {
+			if patience -= s.iterations - before; patience < 0 && s.unfinished(tolerance) {
+				return false
+			}
 			limit = min(mostEdges, 2*limit)
 		}
 	}
+	return true
 }
 
 // newton takes a damped Newton step, if the coupling has at most limit entries

@@ -63,8 +63,29 @@ func (s *ascent) evaluate(v []float64) point {
 	vec.Exp(p.gradient, p.logEnd)
 	vec.Sub(p.gradient, s.b, p.gradient)
 	p.value, p.residual = vec.Dot(s.a, p.u)+vec.Dot(s.b, v), floats.Norm(p.gradient, 1)
-	p.rounding = 1e-14 * (1 + floats.Norm(p.u, math.Inf(1)) + floats.Norm(v, math.Inf(1)))
+	p.rounding = 1e-14 * (1 + meanSize(p.u, s.a) + meanSize(v, s.b))
 	return p
+}
+
+func meanSize(x, mass []float64) (sum float64) {
+	for i, v := range x {
+		sum += mass[i] * math.Abs(v)
+	}
+	return sum
+}
+
+// refill gives Sinkhorn's own update to the ends that get far too little. The
+// value hardly notices those of small mass, so a long step can leave them anywhere.
+func (s *ascent) refill() {
+	v := slices.Clone(s.v)
+	for j := range v {
+		if lack := s.logB[j] - s.logEnd[j]; lack > 5 {
+			v[j] += lack
+		}
+	}
+	if !slices.Equal(v, s.v) && s.unfinished(s.Tolerance) {
+		s.point = s.evaluate(v)
+	}
 }
 
 // refresh makes sure that the kernel's state is that of the current point.
@@ -108,6 +129,7 @@ func (s *ascent) step() {
 // search moves along d to a point that meets Wolfe's conditions. Near the top,
 // where changes in the value are lost to rounding, the slope alone decides.
 func (s *ascent) search(d []float64) {
+	vec.Affine(d, 1, d, -vec.Dot(d, s.b)) // a constant changes nothing, and would pile up
 	from, slope := s.point, vec.Dot(d, s.gradient)
 	short, long := 0.0, math.Inf(1)
 	for try, t := 0, 1.0; try < 30 && s.iterations < s.MaxIterations; try++ {
@@ -124,6 +146,7 @@ func (s *ascent) search(d []float64) {
 		}
 		t = min(4*t, short+(long-short)/3)
 	}
+	s.refill()
 	h := secant{step: make([]float64, len(d)), fall: make([]float64, len(d))}
 	vec.Sub(h.step, s.v, from.v)
 	vec.Sub(h.fall, from.gradient, s.gradient)

@@ -18,6 +18,7 @@ import (
 	ct "github.com/caliber/caliber/internal/chaintest"
 	"github.com/caliber/caliber/internal/logspace"
 	"github.com/caliber/caliber/internal/rng"
+	"github.com/caliber/caliber/vec"
 )
 
 func ExampleBetweenClouds() {
@@ -86,7 +87,6 @@ func TestChainWhoseKernelUnderflows(t *testing.T) {
 	}
 	b := ct.Must(bridge.OnChain(ct.Must(chain.Walk(n, edges)), law(start), law(end), n, bridge.Defaults()))
 	ct.Near(t, "end", 1e-9, b.Process.Marginals(start)[n], end...)
-	t.Log(b.Iterations)
 }
 
 func TestInfeasibleChainsAreExplained(t *testing.T) {
@@ -181,7 +181,6 @@ func TestCloudPotentialsSolveTheEquations(t *testing.T) {
 		a, b := scatter(rng.Seed(3), n, dims, 1, 0), scatter(rng.Seed(4), m, dims, 2, 1)
 		b.Points.(*mat.Dense).Set(0, 0, 30) // an outlier
 		s := ct.Must(bridge.BetweenClouds(a, b, noise, bridge.Defaults()))
-		t.Log(noise, s.Iterations)
 		rows, columns := make([]float64, n), make([]float64, m)
 		for i := range n {
 			for j := range m {
@@ -190,6 +189,20 @@ func TestCloudPotentialsSolveTheEquations(t *testing.T) {
 			}
 		}
 		ct.Near(t, "marginals", 1e-6, append(rows, columns...), slices.Repeat(ct.Of(1), n+m)...)
+	}
+}
+
+func TestSpreadOutCloudsWithUnevenWeightsConverge(t *testing.T) {
+	for trial := range 16 {
+		r := rng.Seed(8).At(trial).Rand()
+		cloud := func(n int) bridge.Cloud {
+			x := ct.Uniform(r, 3*n, 0, 5)
+			vec.Exp(x, x)
+			return bridge.Cloud{Points: mat.NewDense(n, 3, x), Weights: law(ct.Uniform(r, n, 0, []float64{5, 40, 700}[trial%3]))}
+		}
+		if _, err := bridge.BetweenClouds(cloud(30), cloud(40), 1e-3, bridge.Settings{Tolerance: 1e-9, MaxIterations: 3000}); err != nil {
+			t.Errorf("trial %d: %v", trial, err)
+		}
 	}
 }
 

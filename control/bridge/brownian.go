@@ -53,7 +53,7 @@ func BetweenClouds(start, end Cloud, noise float64, s Settings) (*Brownian, erro
 	kernel := fit.anneal(entries{
 		row:    func(dst, base []float64, power float64, i int) { to.addGaussian(dst, base, from.point(i), noise/power) },
 		column: func(dst, base []float64, power float64, j int) { from.addGaussian(dst, base, to.point(j), noise/power) },
-		spread: variance / (2 * noise),
+		spread: max(variance, (from.extent()+to.extent())/50) / (2 * noise), // outliers count, however light
 	})
 	fit.refresh()
 	b := &Brownian{Potentials: fit.potentials(from.support, to.support), start: from, end: to, noise: noise, u: fit.u, v: fit.v, landing: kernel.expect(to.coords)}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/caliber/caliber/vec"
@@ -92,6 +93,14 @@ func (c cloud) weighted() (coords [][]float64) {
 
 // variance returns the mean squared distance from the mean.
 func (c cloud) variance() float64 { return inner(c.weighted(), c.coords) }
+
+// extent returns a bound on the squared distance from the mean.
+func (c cloud) extent() (sum float64) {
+	for _, x := range c.coords {
+		sum += math.Pow(floats.Norm(x, math.Inf(1)), 2)
+	}
+	return sum
+}
 
 func inner(xs, ys [][]float64) (sum float64) {
 	for d := range xs {

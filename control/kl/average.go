@@ -18,6 +18,10 @@ type Steady struct {
 	Solution
 	AverageCost float64
 	SteadyState []float64 // of the controlled chain
+	// Rival is -1, or a state of a second region so far from the steady state's
+	// peak, and so close to it in average cost, that rounding decides how the two
+	// share the steady state. Every such share is optimal to about 1e-12.
+	Rival int
 }
 
 // AverageCost solves the problem with no end, by the Perron-Frobenius pair of
@@ -31,8 +35,14 @@ func AverageCost(q *chain.Chain, cost []float64) (*Steady, error) {
 	if err := checkIrreducible(q, cost); err != nil {
 		return nil, err
 	}
+	if slices.Min(cost) == slices.Max(cost) { // nothing to gain, however weakly the states are linked
+		steady, err := q.SteadyState()
+		return &Steady{Solution{make([]float64, q.Len()), q, 0}, cost[0], steady, -1}, err
+	}
 	p := perron{q: q, cost: cost, plan: sparse.NewPlan(q.Sparse(), q.SparseTransposed())}
-	if p.restart(); !p.power(p.plan.Sweeps()) {
+	p.restart()
+	mixed := p.power(p.plan.Sweeps())
+	if !mixed {
 		p.restart()
 		if err := p.invert(); err != nil {
 			return nil, err
@@ -45,7 +55,11 @@ func AverageCost(q *chain.Chain, cost []float64) (*Steady, error) {
 	toGo, steady := negate(p.z), make([]float64, q.Len())
 	vec.Add(steady, p.l, p.z)
 	logspace.Normalize(steady, steady)
-	return &Steady{Solution{toGo, control(q, toGo), residual}, 0 - p.root, steady}, nil
+	s := &Steady{Solution{toGo, control(q, toGo), residual}, 0 - p.root, steady, -1}
+	if !mixed {
+		s.Rival = p.rival(slices.Index(steady, slices.Max(steady)))
+	}
+	return s, nil
 }
 
 func checkIrreducible(q *chain.Chain, cost []float64) error {
@@ -88,33 +102,43 @@ func (p *perron) restart() {
 	p.l = slices.Clone(p.z)
 }
 
-// residual scales z to a largest entry of 1, and returns the error in H z = ρ z.
+// products returns the logarithms of H z and l'H.
+func (p *perron) products() (right, left []float64) {
+	left, paid := make([]float64, len(p.l)), make([]float64, len(p.l))
+	vec.Sub(paid, p.l, p.cost)
+	p.q.LogStep(left, paid)
+	return backUp(p.q, p.cost, p.z), left
+}
+
+// compare divides those products by ρ, and returns how far they are from z and l.
+func (p *perron) compare(right, left []float64) (float64, int) {
+	vec.Affine(right, 1, right, -p.root)
+	vec.Affine(left, 1, left, -p.root)
+	for x, c := range p.cost {
+		if math.IsInf(c, 1) { // l has no meaning there
+			left[x] = p.l[x]
+		}
+	}
+	worst, at := logspace.Distance(p.z, right)
+	if other, there := logspace.Distance(p.l, left); other > worst {
+		worst, at = other, there
+	}
+	return worst / max(1, math.Abs(p.root)), at
+}
+
+// residual scales z and l to a largest entry of 1, and returns the error in their equations.
 func (p *perron) residual() (float64, int) {
 	vec.Affine(p.z, 1, p.z, -logspace.Max(p.z))
-	again := backUp(p.q, p.cost, p.z)
-	vec.Affine(again, 1, again, -p.root)
-	residual, at := logspace.Distance(p.z, again)
-	return residual / max(1, math.Abs(p.root)), at
+	vec.Affine(p.l, 1, p.l, -logspace.Max(p.l))
+	return p.compare(p.products())
 }
 
 // power iterates with H + ρ, which has no period, and reports whether it converged.
 func (p *perron) power(sweeps int) bool {
-	left, paid := make([]float64, len(p.l)), make([]float64, len(p.l))
 	for range sweeps {
-		right := backUp(p.q, p.cost, p.z)
-		vec.Sub(paid, p.l, p.cost)
-		p.q.LogStep(left, paid)
+		right, left := p.products()
 		p.root = logspace.Dot(p.l, right) - logspace.Dot(p.l, p.z)
-		vec.Affine(right, 1, right, -p.root)
-		vec.Affine(left, 1, left, -p.root)
-		for x := range left {
-			if p.z[x] == logspace.Zero {
-				left[x] = logspace.Zero
-			}
-		}
-		rightError, _ := logspace.Distance(p.z, right)
-		leftError, _ := logspace.Distance(p.l, left)
-		if max(rightError, leftError) < goal {
+		if residual, _ := p.compare(right, left); residual < goal {
 			return true
 		}
 		for x := range left {
@@ -122,6 +146,18 @@ func (p *perron) power(sweeps int) bool {
 		}
 	}
 	return false
+}
+
+// rival forbids the peak, and looks for a region that is then still as good.
+func (p *perron) rival(peak int) int {
+	scale := make([]float64, len(p.cost))
+	vec.Affine(scale, -1, p.cost, 1e-12*max(1, math.Abs(p.root))-p.root)
+	scale[peak] = logspace.Zero
+	_, _, err := p.plan.Solve(sparse.System{Scale: scale})
+	if diverged, ok := errors.AsType[*sparse.DivergenceError](err); ok {
+		return diverged.State
+	}
+	return -1
 }
 
 // invert is inverse iteration: z ← (I - H/λ)⁻¹ z, and likewise l. Elimination
@@ -152,12 +188,11 @@ func (p *perron) invert() error {
 		p.root = shift + math.Log1p(-min(1, math.Exp(logspace.Dot(l, system.Reward)-logspace.Dot(l, z))))
 		p.root = max(p.root, low)
 		residual, _ := p.residual()
-		if residual < goal || residual < Tolerance && residual > lastResidual/2 {
+		gap := high - p.root
+		if residual < goal || residual < Tolerance && residual > lastResidual/2 && gap < 100*floor {
 			break
 		}
 		p.concentrate(system)
-
-		gap := high - p.root
 		if shift = p.root + gap*min(0.1, max(1e-3, gap/lastGap)); gap > lastGap/2 {
 			shift = min(shift, (low+high)/2)
 		}

@@ -228,6 +228,20 @@ func TestAverageCostOnRuggedAndWideChains(t *testing.T) {
 	}
 }
 
+func TestAverageCostWithWeakLinks(t *testing.T) {
+	weak := ct.Rows(ct.Of(1, 1e-30), ct.Of(3e-30, 1))
+	ct.Near(t, "steady state", 1e-14, ct.Must(kl.AverageCost(weak, ct.Of(2, 2))).SteadyState, 0.75, 0.25)
+
+	cost := make([]float64, 1000)
+	cost[200], cost[799] = -1, -1
+	if s := ct.Must(kl.AverageCost(ct.Line(1000, 0.5), cost)); s.Rival < 0 {
+		t.Error("twin wells are not reported as a tie")
+	}
+	cost[799] -= 1e-9
+	s := ct.Must(kl.AverageCost(ct.Line(1000, 0.5), cost))
+	ct.Near(t, "rival, deeper well", 1e-8, ct.Of(float64(s.Rival), s.SteadyState[799]), -1, 0.3873001632)
+}
+
 func TestAverageCostNeedsOneClass(t *testing.T) {
 	_, err := kl.AverageCost(ct.Rows(ct.Of(0.5, 0.5), ct.Of(0, 1)), ct.Of(0, 1))
 	ct.Refused(t, err, "state 1 cannot reach state 0")

@@ -1,6 +1,7 @@
 package maxcal
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,7 +15,7 @@ import (
 
 const (
 	tolerance     = 1e-10
-	maxIterations = 500
+	maxIterations = 1000
 )
 
 // A trial is the convex dual log Z + θ·target and its derivatives at one θ.
@@ -55,7 +56,7 @@ func (e *ensemble) fit() ([]float64, Fit, error) {
 			radius /= 4
 			continue
 		}
-		if err := e.checkDirection(step); err != nil {
+		if err := cmp.Or(e.checkDirection(step), e.checkDirection(now.theta)); err != nil {
 			return nil, Fit{}, err
 		}
 		theta := make([]float64, len(step))

@@ -63,6 +63,7 @@ type expectation struct {
 // A solution is a solved problem, ready to be shown in any form.
 type solution struct {
 	title   string
+	warning string
 	summary report.Summary
 	table   report.Table // the first rows of the result, for a terminal
 	json    func() any
@@ -121,10 +122,16 @@ func (cmd *solveCmd) problem() (*problem, error) {
 
 // show prints and saves a solution. One that did not converge comes with its shortfall.
 func (cmd *solveCmd) show(c *console, p *problem, a *solution, shortfall error) error {
+	if a.warning != "" {
+		c.notef("%s", a.warning)
+	}
 	if cmd.Out != "" {
 		page := report.Page{Title: a.title, Subtitle: cmd.File}
 		if shortfall != nil {
 			page.Add(report.Warning(fmt.Sprintf("This is not the solution: %v.", shortfall)))
+		}
+		if a.warning != "" {
+			page.Add(report.Warning(a.warning))
 		}
 		figures, err := a.save(cmd.Out)
 		if err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -20,8 +21,10 @@ type klResult struct {
 	Unreachable int       `json:"unreachable"`
 	CostToGo    []float64 `json:"cost_to_go"`
 	SteadyState []float64 `json:"steady_state,omitempty"`
+	Tied        bool      `json:"tied,omitempty"`
 	stateKey
 
+	rival      int
 	controlled *chain.Chain // nil if there is a horizon
 	plan       *kl.Plan
 	start      []float64 // nil if none is given
@@ -61,6 +64,9 @@ func (p *problem) solveKL() (*solution, error) {
 		a.summary = append(a.summary, report.Stat{Label: "infinite cost-to-go", Value: r.Unreachable, Note: "states, the first being " + first})
 	}
 	a.summary = append(a.summary, report.Stat{Label: "residual", Value: r.Residual})
+	if r.Tied {
+		a.warning = fmt.Sprintf("Two distant regions, one near %s, tie for the least average cost to 12 digits. The control is optimal, but so is any other share of the steady state between them.", s.Name(r.rival))
+	}
 	a.table = s.preview(columns)
 	a.json = func() any {
 		r.stateKey = s.key()
@@ -128,7 +134,7 @@ func (s *space) control() (*klResult, error) {
 			return nil, err
 		}
 		r.Problem, r.CostToGo, r.controlled, r.Residual = "average cost", best.CostToGo, best.Controlled, best.Residual
-		r.AverageCost, r.SteadyState = &best.AverageCost, best.SteadyState
+		r.AverageCost, r.SteadyState, r.Tied, r.rival = &best.AverageCost, best.SteadyState, best.Rival >= 0, best.Rival
 	}
 	return r, nil
 }
