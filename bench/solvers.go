@@ -118,8 +118,8 @@ func timeBridge(method string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Caliber %.3f s (%d passes), POT %.2f s (%.0f), ratio %.1f; couplings differ by %.1g in all\n",
-		ours, b.Iterations, theirs["seconds"], theirs["iterations"], theirs["seconds"]/ours, theirs["difference"])
+	fmt.Printf("Caliber %.3f s (%d passes), POT %.2f s (%.0f iterations, error %.1g), ratio %.1f; couplings differ by %.1g in all\n",
+		ours, b.Iterations, theirs["seconds"], theirs["iterations"], theirs["error"], theirs["seconds"]/ours, theirs["difference"])
 	return nil
 }
 

@@ -52,13 +52,16 @@ def transport(problem: Problem, method: str) -> dict[str, float]:
     cost = ot.dist(problem["x"], problem["y"]) / 2
     a, b = map(ot.unif, cost.shape)
 
+    # The logarithmic form makes the same iterations far more slowly, so it is cut short.
+    limit = 50 if method == "sinkhorn_log" else 100_000
     before = time.perf_counter()
-    coupling, log = ot.sinkhorn(a, b, cost, noise, method, 100_000, tolerance, log=True)
+    coupling, log = ot.sinkhorn(a, b, cost, noise, method, limit, tolerance, log=True, warn=False)
     seconds = time.perf_counter() - before
     ours = np.exp(problem["f"][:, None] + problem["g"] - cost / noise)
     return {
         "seconds": seconds,
-        "iterations": log["niter"],
+        "iterations": log["niter"] + 1,
+        "error": log["err"][-1],
         "difference": np.abs(coupling - ours).sum(),
     }
 

@@ -109,17 +109,22 @@ func (s *space) tableVector(path string) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	isRow := t.Len() == 1 && s.Len() == 2 && t.IsNumeric(0) && t.Find("state") < 0
-	if t.Width() != 2 || s.grid != nil || isRow || t.IsIndex(1) || t.IsIndex(0) && t.IsNumeric(0) {
+	labels := t.Find("state")
+	isRow := t.Len() == 1 && s.Len() == 2 && t.IsNumeric(0)
+	if labels < 0 && (t.Width() != 2 || s.grid != nil || isRow || t.IsIndex(1) || t.IsIndex(0) && t.IsNumeric(0)) {
 		m, err := t.Matrix()
 		if err != nil {
 			return nil, err
 		}
 		return s.perState(m)
 	}
-	labels := max(0, t.Find("state"))
+	labels = max(0, labels)
+	columns := numberColumns(t, labels)
+	if len(columns) != 1 {
+		return nil, fmt.Errorf("%s has %d columns of numbers beside the states; it must have one", path, len(columns))
+	}
 	states, stateErr := s.column(t, labels)
-	numbers, numberErr := t.Numbers(1 - labels)
+	numbers, numberErr := t.Numbers(columns[0])
 	if stateErr != nil || numberErr != nil {
 		return nil, errors.Join(stateErr, numberErr)
 	}
@@ -131,6 +136,17 @@ func (s *space) tableVector(path string) ([]float64, error) {
 		values[x], given[x] = numbers[row], true
 	}
 	return values, nil
+}
+
+// numberColumns returns the columns that hold no index, no remarks, and are not excepted.
+func numberColumns(t *table.Table, except ...int) (columns []int) {
+	for column := range t.Width() {
+		_, startsWell := t.Number(0, column) // with a number or a gap
+		if !slices.Contains(except, column) && !t.IsIndex(column) && (t.IsNumeric(column) || startsWell) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
 }
 
 // distribution is vector, with an even spread over the marked cells as its default.
@@ -209,7 +225,7 @@ func (s *space) perTransition(key string, n settings.Node) (mat.Matrix, error) {
 }
 
 // cloud reads points, and the names of their coordinates if they have any.
-// Coordinates with the names in order are put in that order.
+// Coordinates with the names in order are put in that order, and by default as x, y, z.
 func (p *problem) cloud(key string, n settings.Node, order []string) (c bridge.Cloud, names []string, err error) {
 	if n.IsZero() {
 		return c, nil, fmt.Errorf("the problem needs %s, a table of points", key)
@@ -223,14 +239,12 @@ func (p *problem) cloud(key string, n settings.Node, order []string) (c bridge.C
 		return c, nil, locate(n, key, err)
 	}
 	weight := t.Find("weight", "mass", "probability")
-	var columns []int
-	for column := range t.Width() {
-		if column != weight && column != t.Find("id", "index", "name", "label") && !t.IsIndex(column) {
-			columns = append(columns, column)
-		}
-	}
+	columns := numberColumns(t, weight, t.Find("id", "index", "name", "label"))
 	if len(columns) == 0 {
 		return c, nil, locate(n, key, errors.New("the table has no coordinates"))
+	}
+	if order == nil {
+		order = []string{"x", "y", "z"}[:min(3, len(columns))]
 	}
 	if len(order) == len(columns) && !slices.ContainsFunc(order, func(name string) bool { return t.Find(name) < 0 }) {
 		for d, name := range order {
