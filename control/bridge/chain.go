@@ -135,8 +135,10 @@ func (w walk) entries() entries {
 		}
 	}
 	return entries{
-		row:    func(dst, base []float64, power float64, i int) { vec.AddScaled(dst, base, power, logK.RawRowView(i)) },
-		column: func(dst, base []float64, power float64, j int) { vec.AddScaled(dst, base, power, mat.Col(dst, j, logK)) },
+		row: func(dst, base []float64, power float64, i int) { vec.AddScaled(dst, base, power, logK.RawRowView(i)) },
+		column: func(dst, base []float64, power float64, j int) {
+			vec.AddScaled(dst, base, power, mat.Col(dst, j, logK))
+		},
 		spread: spread,
 	}
 }

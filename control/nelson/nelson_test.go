@@ -62,7 +62,9 @@ func TestCoherentStateWorkedCase(t *testing.T) {
 func TestTheGroundStateIsASaddle(t *testing.T) {
 	for j, want := range []float64{-0.5, -0.5027935675, -0.4855179646} {
 		k := float64(j) * math.Pi
-		d := packet(func(t float64) (_, _, _, _ float64) { return 0, 0, groundSD + 0.05*math.Sin(k*t), 0.05 * k * math.Cos(k*t) })
+		d := packet(func(t float64) (_, _, _, _ float64) {
+			return 0, 0, groundSD + 0.05*math.Sin(k*t), 0.05 * k * math.Cos(k*t)
+		})
 		ct.Near(t, "cost", 1e-8, ct.Of(quad.Fixed(func(t float64) float64 { return runningCost(d, t) }, 0, 1, 24, nil, 0)), want)
 	}
 }
