@@ -1,6 +1,7 @@
 """Time trackpy from a file of tracks to each track's MSD, without its imports.
 
-Prints JSON: "ms", the better of two runs, and each value under "TRACK LAG".
+Prints JSON: "ms", the better of two runs (or one that is slow), and each value
+under "TRACK LAG".
 """
 
 import json
@@ -18,6 +19,8 @@ def main(path: str) -> None:
         start = time.perf_counter()
         curves = tp.imsd(pd.read_csv(path), mpp=1, fps=1, max_lagtime=100)
         best = min(best, time.perf_counter() - start)
+        if best > 3:
+            break
     figures = {
         f"{track} {lag:g}": float(value)
         for (lag, track), value in curves.stack().dropna().items()

@@ -93,25 +93,36 @@ func (w Windows) densityAt(at Windows, skip func(i int) (from, to int)) (Density
 	if math.IsInf(slices.Max(squares), 1) {
 		return Density{}, ErrTooFew
 	}
-	d, logUnit, finest := 0.0, 0.0, math.Inf(1)
+	d, logUnit, finest := 0.0, 0.0, rounding
 	for c, q := range w.Q {
 		if slices.Max(q) > slices.Min(q) { // a constant is no dimension
 			d, logUnit = d+1, logUnit+math.Log(units[c])
-		}
-	}
-	for _, square := range squares {
-		if square > 0 {
-			finest = min(finest, square)
+			finest = max(finest, resolution(q, units[c]))
 		}
 	}
 	logGamma, _ := math.Lgamma(d/2 + 1)
 	for i, square := range squares {
-		if square == 0 { // a repeated configuration is as dense as the data can show
-			square = min(finest, 1)
+		if w.Settings.Normalize && square < rounding*rounding || square == 0 {
+			square = finest * finest / 4 // a repeated configuration is as dense as the data can show
 		}
 		density.LogP[i] -= d/2*math.Log(math.Pi*square) - logGamma + logUnit
 	}
 	return density, nil
+}
+
+// rounding is the distance, in units, below which two configurations are the same.
+const rounding = 1e-6
+
+// resolution is the least step between different values, such as a pixel, in
+// units and at most 1.
+func resolution(values []float64, unit float64) float64 {
+	least, sorted := 1.0, slices.Sorted(slices.Values(values))
+	for i := 1; i < len(sorted); i++ {
+		if step := (sorted[i] - sorted[i-1]) / unit; step > rounding {
+			least = min(least, step)
+		}
+	}
+	return least
 }
 
 // MixLog returns log p, up to a constant, under a drive that switches at random

@@ -29,7 +29,7 @@ const (
 
 // The test's fixed thresholds.
 const (
-	significance     = 0.01
+	significance     = 0.005 // shifts of a short series understate the chance about twofold
 	significanceSolo = 0.002 // blocks of one run are less independent than runs
 	leastCorrelation = 0.2
 	leastWindows     = 200
@@ -211,12 +211,12 @@ func (r *Result) judge(level, spread float64, more string) {
 		r.Reason = "rattling or density does not vary within a run; record longer runs that pass through different configurations"
 	case r.PValue <= level && rho >= leastCorrelation:
 		r.Selection = Supported
-		r.Reason = fmt.Sprintf("configurations that rattle less are more common in independent data (correlation %.2f, p = %.2g)", rho, r.PValue)
+		r.Reason = fmt.Sprintf("configurations that rattle less are more common in independent data (test correlation %.2f, p = %.2g)", rho, r.PValue)
 	case rho+sigmas*spread < leastCorrelation:
 		r.Selection = NotSupported
-		r.Reason = fmt.Sprintf("the correlation of rattling with rarity is %.2f ± %.2f, which rules out the %g that selection needs", rho, spread, leastCorrelation)
+		r.Reason = fmt.Sprintf("the test correlation of rattling with rarity is %.2f ± %.2f, which rules out the %g that selection needs", rho, spread, leastCorrelation)
 	default:
-		r.Reason = fmt.Sprintf("a correlation of %.2f ± %.2f (p = %.2g) fits both selection and chance; about %.0f times as many %s should settle it",
+		r.Reason = fmt.Sprintf("a test correlation of %.2f ± %.2f (p = %.2g) fits both selection and chance; about %.0f times as many %s should settle it",
 			rho, spread, r.PValue, max(2, math.Ceil(math.Pow(4*spread/leastCorrelation, 2))), more)
 	}
 }
@@ -279,12 +279,12 @@ func (w Windows) shareBetween(runs []stretch) float64 {
 
 // Lowest returns up to n windows that rattle least, calmest first, each at least
 // half the typical spread from those before it. Where there is a density, a
-// window's rattling is averaged with its neighbours', so that a place must be
-// calm on independent visits.
+// window counts as no calmer than its neighbours, so that a place must be calm on
+// independent visits and a frozen tracker does not win.
 func (r Result) Lowest(n int) (lowest []int) {
 	score, order := slices.Clone(r.R), make([]int, r.Len())
 	if r.NearR != nil {
-		vec.Combine(score, 0.5, r.R, 0.5, r.NearR)
+		vec.Max(score, r.R, r.NearR)
 	}
 	for i := range order {
 		order[i] = i

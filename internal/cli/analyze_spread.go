@@ -55,7 +55,7 @@ func (a *msdAnalysis) analyze(files []string) (*findings, error) {
 		return nil, err
 	}
 	f, unit, fitted := newFindings(r), timeUnit(r, a.Input), d.Settings.FitLags
-	f.choose("lags", "%d, in steps of %.6g %s", len(d.Lag), d.Settings.Step, unit)
+	f.choose("lags", "%d, from %.6g to %.6g %s", len(d.Lag), d.Lag[0], d.Lag[len(d.Lag)-1], unit)
 	if !d.Even {
 		f.choose("uneven frames", "pairs are binned by their time apart")
 	}

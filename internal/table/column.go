@@ -31,7 +31,7 @@ func (t *Table) Numbers(column int) ([]float64, error) {
 func (t *Table) Columns(columns ...int) ([][]float64, error) {
 	numbers := make([][]float64, len(columns))
 	for i, column := range columns {
-		if numbers[i] = make([]float64, t.rows); t.arrays != nil {
+		if numbers[i] = Large[float64](t.rows); t.arrays != nil {
 			copy(numbers[i], t.arrays[column])
 		}
 	}
@@ -159,7 +159,7 @@ func (t *Table) Matrix() (*mat.Dense, error) {
 // and in order, and for each row its place among them, or -1 for a gap. "3" and
 // "3.0" are one name.
 func (t *Table) Labels(column int) (names []string, of []int32) {
-	of = make([]int32, t.rows)
+	of = Large[int32](t.rows)
 	if names, ok := t.numberedLabels(column, of); ok {
 		return names, of
 	}

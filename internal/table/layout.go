@@ -106,7 +106,12 @@ func bestSample(text string) sample {
 			continue
 		}
 		s := takeSample(text, end, delimiter)
-		if best.delimiter == 0 || s.values > best.values || s.values == best.values && best.width() == 1 && delimiter != ' ' && s.width() > 1 {
+		switch {
+		case delimiter == ' ': // it also splits timestamps and text, so it must win clearly
+			if s.values > 2*best.values {
+				best = s
+			}
+		case best.delimiter == 0, s.values > best.values, s.values == best.values && best.width() == 1 && s.width() > 1:
 			best = s
 		}
 	}

@@ -130,7 +130,7 @@ func (t *Table) index(start int, delimiter byte) error {
 	for i := range chunks {
 		room[i+1] += room[i]
 	}
-	all := make([]uint32, room[len(chunks)])
+	all := Large[uint32](room[len(chunks)])
 	parallel.For(len(chunks), func(i int) {
 		chunks[i].edges = all[room[i]:room[i]:room[i+1]]
 		chunks[i].err = t.indexChunk(&chunks[i], delimiter)

@@ -71,7 +71,7 @@ func Open(path string) (*Table, error) {
 	case info.Size() <= chunkBytes: // or a pipe
 		return Read(file, path)
 	}
-	data := make([]byte, info.Size())
+	data := Large[byte](int(info.Size()))
 	chunks := slices.Collect(slices.Chunk(data, chunkBytes))
 	errs := make([]error, len(chunks))
 	parallel.For(len(chunks), func(i int) { _, errs[i] = file.ReadAt(chunks[i], int64(i)*chunkBytes) })

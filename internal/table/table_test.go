@@ -144,6 +144,11 @@ func TestTimes(t *testing.T) {
 			t.Errorf("%q: %v, %v", cells, got, err)
 		}
 	}
+	for _, text := range []string{"t\tx\n2024-01-01 10:00:00\t1\n2024-01-01 10:00:02\t1\n", "2024-01-01 10:00:00\n2024-01-01 10:00:02\n"} {
+		if got, err := mustRead(t, text).Times(0); !slices.Equal(got, []float64{0, 2}) {
+			t.Errorf("%q: %v, %v", text, got, err)
+		}
+	}
 	if _, err := mustRead(t, "t,x\n01/02/2024,1\n02/02/2024,2\n").Times(0); err == nil || !strings.Contains(err.Error(), "day or the month") {
 		t.Error(err)
 	}
