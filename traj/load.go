@@ -223,19 +223,29 @@ func (r *Recording) describe(l *layout, s Settings) error {
 
 // read returns every row of the table as one unordered path.
 func (l *layout) read() (all Path, err error) {
-	if all.Values, err = l.Columns(l.columns...); err != nil {
+	numbered := l.time >= 0 && !l.IsStamps(l.time)
+	columns, n := slices.Concat(l.columns, []int{l.time}), len(l.columns)
+	if !numbered {
+		columns = l.columns
+	}
+	numbers, err := l.Columns(columns...)
+	if err != nil {
 		return all, err
 	}
-	if l.time >= 0 {
+	switch all.Values = numbers[:n:n]; {
+	case numbered:
+		all.Times = numbers[n]
+	case l.time >= 0:
 		all.Times, err = l.Times(l.time)
-	} else if all.Times = Even(1, all.Values...).Times; l.Hollow > 0 {
+	case l.Hollow > 0:
 		err = fmt.Errorf("%s, line %d: this row of empty cells could be a missing frame or a blank row; write NaN in it, delete it, or add a column of times", l.Source, l.Hollow)
+	default:
+		all.Times = Even(1, all.Values...).Times
 	}
 	if err != nil {
 		return all, err
 	}
-	columns := slices.Concat(l.columns, []int{l.time})
-	for i, values := range slices.Concat(all.Values, [][]float64{all.Times}) {
+	for i, values := range numbers {
 		if isOrdinary(values) {
 			continue
 		}

@@ -39,9 +39,10 @@ func (t *Table) Columns(columns ...int) ([][]float64, error) {
 		return numbers, nil
 	}
 	err := t.inBlocks(func(from, to int) error {
-		for i, column := range columns {
-			for row, dst := from, numbers[i]; row < to; row++ {
+		for row := from; row < to; row++ {
+			for i, column := range columns {
 				var ok bool
+				dst := numbers[i]
 				if dst[row], ok = plainNumber(t.raw(row, column), t.decimal); ok {
 					continue
 				}

@@ -69,25 +69,30 @@ func plainNumber(cell string, mark byte) (x float64, ok bool) {
 	if n > 0 && cell[n-1] == '\r' {
 		n--
 	}
-	if n > 0 && cell[0] == '-' {
-		at, sign = 1, 1<<63
+	if n > 0 {
+		sign = zeroBytes(uint64(cell[0]^'-')) & 0x80 << 56 // a branch would be a coin toss
+		at = int(sign >> 63)
 	}
 	mantissa, first, decimals := uint64(0), at, 0
 	for ; at < n && isDigit(cell[at]); at++ {
 		mantissa = 10*mantissa + uint64(cell[at]-'0')
 	}
 	digits := at - first
+	if digits == n && 0 < n && n < 16 {
+		return float64(int64(mantissa)), true
+	}
 	if at < n && cell[at] == mark {
 		at++
 		first = at
-		for ; at+8 <= n; at += 8 {
-			w := word8(cell[at:]) ^ '0'*eachByte
+		for n >= 8 && at < n {
+			count := min(8, n-at) // a last, short word overlaps the one before
+			w := (word8(cell[at+count-8:]) ^ '0'*eachByte) & (math.MaxUint64 << ((64 - 8*count) & 63))
 			if (w|(w+0x76*eachByte))&(0x80*eachByte) != 0 { // some byte is above 9
 				break
 			}
 			w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
 			w = (w*100 + w>>16) & 0x0000ffff0000ffff
-			mantissa = 1e8*mantissa + (w*10000+w>>32)&0xffffffff
+			mantissa, at = powersOfFive[count]<<(count&63)*mantissa+(w*10000+w>>32)&0xffffffff, at+count
 		}
 		for ; at < n && isDigit(cell[at]); at++ {
 			mantissa = 10*mantissa + uint64(cell[at]-'0')
