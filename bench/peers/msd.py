@@ -22,8 +22,7 @@ def main(path: str) -> None:
         if best > 3:
             break
     figures = {
-        f"{track} {lag:g}": float(value)
-        for (lag, track), value in curves.stack().dropna().items()
+        f"{track} {lag:g}": float(value) for (lag, track), value in curves.stack().dropna().items()
     }
     json.dump({"ms": 1e3 * best, **figures}, sys.stdout)
 

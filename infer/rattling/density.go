@@ -152,7 +152,7 @@ func Mix(a, b Windows) (Mixture, error) {
 			return m, err
 		}
 	}
-	m.LogA, m.LogB = append(ownA.LogP, aAtB.LogP...), append(bAtA.LogP, ownB.LogP...)
+	m.LogA, m.LogB = slices.Concat(ownA.LogP, aAtB.LogP), slices.Concat(bAtA.LogP, ownB.LogP)
 	for i := range m.LogA {
 		m.LogMixed = append(m.LogMixed, MixLog(m.LogA[i], m.LogB[i]))
 		if i < a.Len() { // each drive's windows give one estimate of the integral

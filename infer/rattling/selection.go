@@ -162,7 +162,7 @@ func (w Windows) TestAgainst(steady Windows) (Result, error) {
 	if r.Density, err = steady.DensityAt(w); err != nil && !errors.Is(err, ErrTooFew) {
 		return r, err
 	}
-	if err != nil || w.Len() < leastRollouts || steady.Len() < leastWindows {
+	if r.LogP == nil || w.Len() < leastRollouts || steady.Len() < leastWindows {
 		r.Reason = fmt.Sprintf("%d starts and %d windows of the steady state are too few; give at least %d and %d", w.Len(), steady.Len(), leastRollouts, leastWindows)
 		return r, nil
 	}
@@ -217,7 +217,7 @@ func (r *Result) judge(level, spread float64, more string) {
 		r.Reason = fmt.Sprintf("the test correlation of rattling with rarity is %.2f ± %.2f, which rules out the %g that selection needs", rho, spread, leastCorrelation)
 	default:
 		r.Reason = fmt.Sprintf("a test correlation of %.2f ± %.2f (p = %.2g) fits both selection and chance; about %.0f times as many %s should settle it",
-			rho, spread, r.PValue, max(2, math.Ceil(math.Pow(4*spread/leastCorrelation, 2))), more)
+			rho, spread, r.PValue, max(2, math.Ceil(16*spread*spread/(leastCorrelation*leastCorrelation))), more)
 	}
 }
 

@@ -122,7 +122,8 @@ func TestStandardErrorOfDiffusion(t *testing.T) {
 	square := 0.0
 	for seed := range uint64(repeats) {
 		d := must(MSD(walks(seed, 30, 60, 1), Defaults()))
-		square += math.Pow((d.Coefficient-0.5)/d.CoefficientError, 2) / repeats
+		z := (d.Coefficient - 0.5) / d.CoefficientError
+		square += z * z / repeats
 	}
 	near(t, "mean square of the error over its estimate", square, 1.1, 0.3)
 }

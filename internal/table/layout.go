@@ -147,9 +147,10 @@ func (s sample) head(width int) int {
 		for column, k := range l.kinds[:min(width, len(l.kinds))] {
 			if balance[column] > 0 {
 				columns++
-				if k == value {
+				switch k {
+				case value:
 					values++
-				} else if k == word {
+				case word:
 					words++
 				}
 			}
