@@ -158,5 +158,5 @@ func svg(height vg.Length, paint func(draw.Canvas)) []byte {
 	out := regexp.MustCompile(`font-family:Liberation Sans;[^"]*?font-style:normal`).
 		ReplaceAll(b.Bytes(), []byte("font-family:Arial,Liberation Sans,Helvetica,sans-serif"))
 	out = bytes.ReplaceAll(out, []byte(`xlink:href="data:image/jpg`), []byte(`preserveAspectRatio="none" style="image-rendering:pixelated" xlink:href="data:image/png`))
-	return out[bytes.Index(out, []byte("<svg")):]
+	return out[max(0, bytes.Index(out, []byte("<svg"))):]
 }

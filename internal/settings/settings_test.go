@@ -87,7 +87,7 @@ func TestValuesAsTyped(t *testing.T) {
 
 func TestErrorsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"seed: 1\nplanner:\n  sampels: 3": `f.yaml:3: unknown setting "planner.sampels"; did you mean "planner.samples"?`,
+		"seed: 1\nplanner:\n  samplez: 3": `f.yaml:3: unknown setting "planner.samplez"; did you mean "planner.samples"?`,
 		"lambda: 1":                       `did you mean "planner.lambda"?`,
 		"seed.x: 1":                       `unknown setting "seed.x"`,
 		"seed: -1":                        "f.yaml:1: seed: -1 must not be negative",

@@ -161,19 +161,19 @@ func (s *sources) add(argument string) error {
 }
 
 func (s *sources) visit(at source) error {
-	real, err := filepath.EvalSymlinks(at.path)
+	resolved, err := filepath.EvalSymlinks(at.path)
 	if err != nil {
 		if at.sought && errors.Is(err, fs.ErrNotExist) { // a broken link
 			return nil
 		}
 		return err
 	}
-	if real, _ = filepath.Abs(real); s.seen[real] {
+	if resolved, _ = filepath.Abs(resolved); s.seen[resolved] {
 		return nil
 	} else if s.seen == nil {
 		s.seen = map[string]bool{}
 	}
-	s.seen[real] = true
+	s.seen[resolved] = true
 	info, err := os.Stat(at.path)
 	switch _, noReport := os.Stat(filepath.Join(at.path, "report.html")); {
 	case err != nil:
