@@ -83,7 +83,9 @@ var builtins = map[string]func() *Recipe{
 		return recipe(robot.DefaultSingleIntegrator(), exploring(5), bare)
 	},
 	"double-integrator": func() *Recipe {
-		return recipe(robot.DefaultDoubleIntegrator(), exploring(5), doubleIntegrator)
+		s := exploring(5)
+		s.Planner.Forget = 0.4
+		return recipe(robot.DefaultDoubleIntegrator(), s, doubleIntegrator)
 	},
 	"unicycle": func() *Recipe {
 		return recipe(robot.DefaultUnicycle(), exploring(5), bare)
@@ -91,7 +93,7 @@ var builtins = map[string]func() *Recipe{
 	"hopper": func() *Recipe {
 		s := exploring(20)
 		s.Planner.Coordinates, s.Planner.Noise = []int{robot.HopperX, robot.HopperY}, []float64{0.3}
-		s.Planner.Lambda, s.Planner.Correlation, s.Planner.Forget = 1, 0, 0.5
+		s.Planner.Lambda, s.Planner.Correlation, s.Planner.Forget, s.Planner.Ridge = 1, 0, 0.5, 1e-3
 		return recipe(robot.DefaultHopper(), s, hopper)
 	},
 	"acrobot": func() *Recipe {
@@ -117,17 +119,19 @@ func recipe[S any](system S, s Settings, plant func(S) Plant) *Recipe {
 	return &Recipe{Parameters: &system, Settings: s, plant: func() (Plant, error) { return plant(system), nil }}
 }
 
-// exploring returns settings for roaming the plane of the first two coordinates.
+// exploring returns settings for roaming the plane of the first two coordinates. Left
+// and right are worth the same entropy, so a mean over many samples would go nowhere;
+// and with a small ridge the most entropy lies in a circle, which covers no ground.
 func exploring(alpha float64) Settings {
 	s := Defaults()
 	s.Planner.Samples, s.Planner.Alpha, s.Planner.Coordinates = 256, alpha, []int{0, 1}
-	s.Planner.Correlation, s.Planner.Forget = 0.7, 0.1
+	s.Planner.Correlation, s.Planner.Forget, s.Planner.ESS, s.Planner.Ridge = 0.7, 0.1, 0.01, 0.3
 	return s
 }
 
 func swimming() Settings {
 	s := Defaults()
-	s.Planner.Samples, s.Planner.Horizon, s.Planner.Knots, s.Planner.Coordinates = 64, 60, 8, []int{0, 1}
+	s.Planner.Samples, s.Planner.Horizon, s.Planner.Knots, s.Planner.Coordinates = 32, 40, 6, []int{0, 1}
 	return s
 }
 
@@ -205,10 +209,13 @@ func pendulum(p robot.Pendulum) Plant {
 	}}
 }
 
-// swimmer pays minus its velocity along x.
+// swimmer gains how far along x its centre of mass ends up.
 func swimmer(s robot.Swimmer) Plant {
-	vx := slices.Index(s.Spec().States, "vx")
-	return Plant{System: s, Cost: func(int) func([]float64, sim.Batch, sim.Batch) {
-		return func(dst []float64, x, _ sim.Batch) { vec.Sub(dst, dst, x[vx]) }
+	return Plant{System: s, Final: func(samples int) func([]float64, sim.Batch, sim.Batch) {
+		progress, row := s.Progress(samples), make([]float64, samples)
+		return func(dst []float64, x, _ sim.Batch) {
+			progress(row, x)
+			vec.Sub(dst, dst, row)
+		}
 	}}
 }
