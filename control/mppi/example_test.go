@@ -41,7 +41,7 @@ func ExampleSimulate() {
 		}
 	})
 	s, spec := mppi.Defaults(), car.Spec()
-	s.Horizon, s.Passes, s.Inspect = 50, 40, true
+	s.Horizon, s.Passes, s.Noise, s.Windup, s.Inspect = 50, 100, []float64{0.1}, 1, true
 	planner, err := mppi.New(mppi.Simulate(car, cost), len(spec.States), spec.Low, spec.High, s)
 	if err != nil {
 		panic(err)

@@ -63,7 +63,7 @@ func readRecipe(path string) (*Recipe, error) {
 	}
 	s, states := Defaults(), m.Spec().States
 	if m.Cost == nil && m.FinalCost == nil {
-		s = exploring(5)
+		s = exploring()
 	}
 	s.Planner.Coordinates, s.Planner.Correlation = m.Diffuse, 0.7
 	if x, y := slices.Index(states, "x"), slices.Index(states, "y"); len(m.Diffuse) == 0 && x >= 0 && y >= 0 {
@@ -80,20 +80,21 @@ func readRecipe(path string) (*Recipe, error) {
 
 var builtins = map[string]func() *Recipe{
 	"single-integrator": func() *Recipe {
-		return recipe(robot.DefaultSingleIntegrator(), exploring(5), bare)
+		return recipe(robot.DefaultSingleIntegrator(), exploring(), bare)
 	},
 	"double-integrator": func() *Recipe {
-		s := exploring(5)
+		s := exploring()
 		s.Planner.Forget = 0.4
 		return recipe(robot.DefaultDoubleIntegrator(), s, doubleIntegrator)
 	},
 	"unicycle": func() *Recipe {
-		return recipe(robot.DefaultUnicycle(), exploring(5), bare)
+		return recipe(robot.DefaultUnicycle(), exploring(), bare)
 	},
 	"hopper": func() *Recipe {
-		s := exploring(20)
+		s := Defaults()
+		s.Planner.Samples, s.Planner.Block, s.Planner.Alpha = 256, 128, 20
 		s.Planner.Coordinates, s.Planner.Noise = []int{robot.HopperX, robot.HopperY}, []float64{0.3}
-		s.Planner.Lambda, s.Planner.Correlation, s.Planner.Forget, s.Planner.Ridge = 1, 0, 0.5, 1e-3
+		s.Planner.Lambda, s.Planner.Forget, s.Planner.Windup = 1, 0.5, 0
 		return recipe(robot.DefaultHopper(), s, hopper)
 	},
 	"acrobot": func() *Recipe {
@@ -122,10 +123,10 @@ func recipe[S any](system S, s Settings, plant func(S) Plant) *Recipe {
 // exploring returns settings for roaming the plane of the first two coordinates. Left
 // and right are worth the same entropy, so a mean over many samples would go nowhere;
 // and with a small ridge the most entropy lies in a circle, which covers no ground.
-func exploring(alpha float64) Settings {
+func exploring() Settings {
 	s := Defaults()
-	s.Planner.Samples, s.Planner.Alpha, s.Planner.Coordinates = 256, alpha, []int{0, 1}
-	s.Planner.Correlation, s.Planner.Forget, s.Planner.ESS, s.Planner.Ridge = 0.7, 0.1, 0.01, 0.3
+	s.Planner.Samples, s.Planner.Alpha, s.Planner.Coordinates = 256, 10, []int{0, 1}
+	s.Planner.Correlation, s.Planner.Forget, s.Planner.ESS, s.Planner.Ridge = 0.7, 0.1, 0.01, 0.1
 	return s
 }
 
@@ -159,7 +160,7 @@ func braking(system sim.System, cost Term) Plant {
 }
 
 // doubleIntegrator pays for speed, which entropy alone would raise without end.
-func doubleIntegrator(d robot.DoubleIntegrator) Plant { return braking(d, squares(0.1, 2, 3)) }
+func doubleIntegrator(d robot.DoubleIntegrator) Plant { return braking(d, squares(0.2, 2, 3)) }
 
 func pointMass(p robot.PointMass) Plant { return braking(p, squares(1, 0, 1)) }
 

@@ -73,7 +73,7 @@ func (r *Run) potential() Term {
 func (r *Run) walls(samples int) func(*mppi.Block) {
 	plan, radius, price := r.Floor, r.settings.Radius, r.settings.WallCost
 	near, slope := 2*radius, price/(4*radius)
-	room := make([]float64, samples) // the last clearance, or -1 after meeting a wall
+	room := make([]float64, samples) // a lower bound on the clearance, or -1 after meeting a wall
 	return func(b *mppi.Block) {
 		vec.Fill(room, plan.Clearance(b.States[0][r.x][0], b.States[0][r.y][0]))
 		for t := range b.Actions {
@@ -83,11 +83,14 @@ func (r *Run) walls(samples int) func(*mppi.Block) {
 					continue
 				}
 				if before >= 0 {
+					dx, dy := x[i]-fromX[i], y[i]-fromY[i]
+					if room[i] = before - math.Abs(dx) - math.Abs(dy); room[i] >= near {
+						continue // no need to look
+					}
 					after := plan.Clearance(x[i], y[i])
-					if after >= radius && plan.Passage(x[i]-fromX[i], y[i]-fromY[i], before, after) >= 0 {
-						if room[i] = after; after < near {
-							b.Cost[i] += slope * (near - after)
-						}
+					if after >= radius && (plan.Passage(dx, dy, before, after) >= 0 || plan.Passage(dx, dy, plan.Clearance(fromX[i], fromY[i]), after) >= 0) {
+						room[i] = after
+						b.Cost[i] += slope * max(0, near-after)
 						continue
 					}
 				}

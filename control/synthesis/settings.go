@@ -51,7 +51,7 @@ func Defaults() Settings {
 		Agents: 1, Seed: 1, Policy: "planner", GoalWeight: 1, Radius: 0.1, Tile: 0.5, WallCost: 15,
 		Filter: true, BackupSteps: 60, Barrier: barrier.Defaults(), Planner: mppi.Defaults(),
 	}
-	s.Planner.Ridge = 1e-3
+	s.Planner.Ridge, s.Planner.Windup = 1e-3, 1
 	return s
 }
 

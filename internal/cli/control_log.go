@@ -26,7 +26,7 @@ type controlLog struct {
 	config controlConfig
 	stride int
 
-	times, coverage, ess, clipped, stepMs []float64
+	times, coverage, ess, lambda, clipped, stepMs []float64
 	states, actions                       [][][]float64 // [agent][coordinate][time]
 }
 
@@ -132,7 +132,7 @@ func (l *controlLog) keepStates() {
 func (l *controlLog) keepActions(took time.Duration) {
 	l.stepMs = append(l.stepMs, 1e3*took.Seconds())
 	if s := l.run.Planner.Stats(); s.Samples > 0 {
-		l.ess, l.clipped = append(l.ess, s.ESS), append(l.clipped, s.Clipped)
+		l.ess, l.lambda, l.clipped = append(l.ess, s.ESS), append(l.lambda, s.Lambda), append(l.clipped, s.Clipped)
 	}
 	for i, a := range l.run.Agents {
 		for c, u := range a.Action {

@@ -68,14 +68,23 @@ func (l *controlLog) page(name string, r controlResult, stopped error) *report.P
 	}
 	page.Add(l.overTime("States", l.named(), l.states[0]), l.overTime("Actions", l.spec.Actions, l.actions[0]))
 	if l.ess != nil {
-		page.Add(report.Plot{
-			Title: "Effective sample size", X: "time, s", Y: "rollouts", LogY: true,
-			Caption: fmt.Sprintf("Near 1, one rollout decides each plan: raise lambda or the samples. %.0f %% of the sampled actions were at a bound.", 100*r.Clipped),
-			Series:  []report.Series{{X: l.times[:len(l.ess)], Y: l.ess}},
-		})
+		page.Add(l.weights(r))
 	}
 	page.Add(report.Code{Title: "Settings", Text: string(settings.Format(l.config))})
 	return page
+}
+
+// weights plots whichever of the sample size and the temperature is free.
+func (l *controlLog) weights(r controlResult) report.Plot {
+	plot := report.Plot{Title: "Effective sample size", X: "time, s", Y: "rollouts", LogY: true, Caption: "Near 1, a single rollout decides each plan."}
+	values := l.ess
+	if l.config.Settings.Planner.Lambda == 0 {
+		plot.Title, plot.Y, values = "Temperature", "lambda", l.lambda
+		plot.Caption = fmt.Sprintf("It holds the effective sample size at %.3g.", r.ESS)
+	}
+	plot.Caption += fmt.Sprintf(" Of the sampled actions, %.0f %% were at a bound.", 100*r.Clipped)
+	plot.Series = []report.Series{{X: l.times[:len(values)], Y: values}}
+	return plot
 }
 
 func (l *controlLog) overTime(title string, names []string, values [][]float64) report.Plot {
@@ -114,14 +123,21 @@ func (l *controlLog) walls() *report.Grid {
 	return grid
 }
 
+// extent returns the corners of a box around the paths, with a unit to spare.
+func (l *controlLog) extent(x, y int) (low, high sim.Point) {
+	low, high = sim.Point{X: math.Inf(1), Y: math.Inf(1)}, sim.Point{X: math.Inf(-1), Y: math.Inf(-1)}
+	for _, states := range l.states {
+		low = sim.Point{X: min(low.X, slices.Min(states[x])-1), Y: min(low.Y, slices.Min(states[y])-1)}
+		high = sim.Point{X: max(high.X, slices.Max(states[x])+1), Y: max(high.Y, slices.Max(states[y])+1)}
+	}
+	return low, high
+}
+
 // paths draws where the agents went, over the map or the potential if there is one.
 func (l *controlLog) paths(x, y int) report.Block {
 	var series []report.Series
-	low, high := sim.Point{X: math.Inf(1), Y: math.Inf(1)}, sim.Point{X: math.Inf(-1), Y: math.Inf(-1)}
 	for _, states := range l.states {
 		series = append(series, report.Series{X: states[x], Y: states[y]})
-		low = sim.Point{X: min(low.X, slices.Min(states[x])-1), Y: min(low.Y, slices.Min(states[y])-1)}
-		high = sim.Point{X: max(high.X, slices.Max(states[x])+1), Y: max(high.Y, slices.Max(states[y])+1)}
 	}
 	picture := report.HeatMap{Title: "Paths", X: "x", Y: "y", Equal: true, Series: series}
 	if walls := l.walls(); walls != nil {
@@ -129,6 +145,7 @@ func (l *controlLog) paths(x, y int) report.Block {
 		return picture
 	}
 	const side = 80
+	low, high := l.extent(x, y)
 	picture.Scale, picture.Grid = "potential", report.Grid{Cols: side, X: [2]float64{low.X, high.X}, Y: [2]float64{low.Y, high.Y}}
 	state := slices.Clone(l.spec.Start)
 	for i := range side * side {
@@ -149,11 +166,11 @@ func (l *controlLog) animation() report.Animation {
 	for _, goal := range l.run.Goals {
 		a.Scenery = append(a.Scenery, sim.Shape{Form: sim.Ring, Points: []sim.Point{goal}, Radius: 2 * l.config.Settings.Radius})
 	}
+	x, y := l.plane()
 	var draw func(state []float64) []sim.Shape
 	if drawer, ok := l.system.(sim.Drawer); ok {
 		draw = drawer.Draw
 	} else {
-		x, y := l.plane()
 		if x < 0 {
 			x, y = 0, min(1, len(l.spec.States)-1)
 			a.Caption = fmt.Sprintf("%s across and %s up.", l.spec.States[x], l.spec.States[y])
@@ -161,6 +178,10 @@ func (l *controlLog) animation() report.Animation {
 		draw = func(state []float64) []sim.Shape {
 			return []sim.Shape{{Form: sim.Disc, Points: []sim.Point{{X: state[x], Y: state[y]}}, Radius: l.config.Settings.Radius, Colour: 1, Trail: true}}
 		}
+	}
+	if x >= 0 && a.Background == nil { // a frame holds the camera still
+		low, high := l.extent(x, y)
+		a.Scenery = append(a.Scenery, sim.Shape{Form: sim.Line, Points: []sim.Point{low, {X: high.X, Y: low.Y}, high, {X: low.X, Y: high.Y}, low}})
 	}
 	a.Draw = func(frame int) (shapes []sim.Shape) {
 		state := make([]float64, len(l.spec.States))
