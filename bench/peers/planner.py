@@ -5,6 +5,7 @@ import sys
 
 import jax
 import jax.numpy as jnp
+
 from timing import median_ms
 
 SAMPLES, HORIZON = (int(word) for word in sys.argv[1:3])

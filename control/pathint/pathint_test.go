@@ -18,15 +18,15 @@ import (
 
 var many = pathint.Settings{Samples: 50_000, Seed: 1}
 
-// scalar is dx = u dt + dξ for one second, with V = 3x²/2, φ = x²/2 and ν = 1/4.
-func scalar(price float64, steps int) pathint.Problem {
-	p := pathint.DelayedChoice{Noise: 0.25, Price: price}.Problem(1, steps)
+// scalar is dx = u dt + dξ for one second, with V = 3x²/2, φ = x²/2, R = 2 and ν = 1/4.
+func scalar(steps int) pathint.Problem {
+	p := pathint.DelayedChoice{Noise: 0.25, Price: 2}.Problem(1, steps)
 	p.Cost = func(x []float64, _ float64) float64 { return 1.5 * x[0] * x[0] }
 	p.Final = func(x []float64) float64 { return x[0] * x[0] / 2 }
 	return p
 }
 
-// The exact solution of scalar(2, 20) at x = 1, from the Riccati recursion.
+// The exact solution of scalar(20) at x = 1, from the Riccati recursion.
 const scalarCost, scalarControl = 1.393234320, -1.095750459
 
 // agrees allows four standard errors, which must themselves be small.
@@ -48,7 +48,7 @@ func agrees(t *testing.T, e pathint.Estimate, err error, costToGo float64, contr
 func TestWeigh(t *testing.T) {
 	w := []float64{1, 2, 4}
 	j, ess, err := pathint.Weigh(w, 0.5)
-	if got := append(w, ess, j); err != nil || !floats.EqualApprox(got, []float64{0.8788782427, 0.1189432359, 0.0021785214, 1.271327787, 1.484751690}, 1e-9) {
+	if got := ([]float64{w[0], w[1], w[2], ess, j}); err != nil || !floats.EqualApprox(got, []float64{0.8788782427, 0.1189432359, 0.0021785214, 1.271327787, 1.484751690}, 1e-9) {
 		t.Errorf("weights, ESS and J are %v; %v", got, err)
 	}
 	if _, _, err := pathint.Weigh([]float64{math.NaN(), math.Inf(1)}, 1); !errors.Is(err, pathint.ErrNoFinitePath) {
@@ -57,13 +57,13 @@ func TestWeigh(t *testing.T) {
 }
 
 func TestFeynmanKac(t *testing.T) {
-	e, err := pathint.Sample(scalar(2, 20), []float64{1}, nil, many)
+	e, err := pathint.Sample(scalar(20), []float64{1}, nil, many)
 	agrees(t, e, err, scalarCost, scalarControl)
 	if share := e.ESS / 50_000; math.Abs(share-0.2771092604) > 0.01 {
 		t.Errorf("ESS/N = %v", share)
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
-	if again, _ := pathint.Sample(scalar(2, 20), []float64{1}, nil, many); !reflect.DeepEqual(again, e) {
+	if again, _ := pathint.Sample(scalar(20), []float64{1}, nil, many); !reflect.DeepEqual(again, e) {
 		t.Errorf("five threads give %v, want %v", again, e)
 	}
 }
@@ -76,13 +76,13 @@ func TestImportanceSampling(t *testing.T) {
 			u[0] = -s * (1 + s*tanh) / (s + tanh) * x[0] / 2
 		}
 	}
-	e, err := pathint.Sample(scalar(2, 20), []float64{1}, optimal(20), many)
+	e, err := pathint.Sample(scalar(20), []float64{1}, optimal(20), many)
 	agrees(t, e, err, scalarCost, scalarControl)
 	if e.ESS < 0.95*50_000 {
 		t.Errorf("ESS = %v", e.ESS)
 	}
 	// Small steps tend to the continuous solution, with an error of 0.54/steps.
-	e, err = pathint.Sample(scalar(2, 2000), []float64{1}, optimal(2000), pathint.Settings{Samples: 256})
+	e, err = pathint.Sample(scalar(2000), []float64{1}, optimal(2000), pathint.Settings{Samples: 256})
 	if err != nil || math.Abs(e.CostToGo-1.366385204) > 0.002 {
 		t.Errorf("J = %v; %v", e.CostToGo, err)
 	}
@@ -91,7 +91,7 @@ func TestImportanceSampling(t *testing.T) {
 func TestStandardErrorsAreTheScatterOverSeeds(t *testing.T) {
 	var j, u []float64
 	for seed := range uint64(200) {
-		e, err := pathint.Sample(scalar(2, 20), []float64{1}, nil, pathint.Settings{Samples: 1000, Seed: seed})
+		e, err := pathint.Sample(scalar(20), []float64{1}, nil, pathint.Settings{Samples: 1000, Seed: seed})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -118,7 +118,7 @@ func TestAdaptiveFeedback(t *testing.T) {
 		x, control      []float64
 		costToGo, share float64
 	}{
-		{scalar(2, 20), []float64{1}, []float64{scalarControl}, scalarCost, 0.96},
+		{scalar(20), []float64{1}, []float64{scalarControl}, scalarCost, 0.96},
 		{coupled, []float64{1, -1}, []float64{0.0521368684, 0.2458229908}, 1.671614058, 0.9},
 	} {
 		f, s := pathint.Affine(len(c.x)), pathint.Settings{Samples: 20_000}

@@ -66,7 +66,7 @@ func TestNonlinearSolutionsMeetTheConditions(t *testing.T) {
 		"unicycle": {
 			System: robot.DefaultUnicycle(), Steps: 50,
 			Cost: func(x, u []float64, time float64) float64 {
-				return math.Pow(x[0]-time/2, 2) + math.Pow(x[1]-2, 2) + 0.1*(floats.Dot(u, u)+u[0]*u[1]) + 0.01*x[0]
+				return (x[0]-time/2)*(x[0]-time/2) + (x[1]-2)*(x[1]-2) + 0.1*(floats.Dot(u, u)+u[0]*u[1]) + 0.01*x[0]
 			},
 			Final: func(x []float64) float64 { return x[2] * x[2] },
 		},

@@ -54,7 +54,7 @@ func TestLongAcrobot(t *testing.T) {
 func hop(t *testing.T, seed int, set ...string) (*synthesis.Run, []traj.Path) {
 	t.Helper()
 	run := start(t, "hopper", append(set, fmt.Sprint("seed=", seed))...)
-	return run, follow(t, run, 10_000, robot.HopperX, robot.HopperY)
+	return run, follow(t, run, 10_000, robot.HopperY)
 }
 
 func meanCoverage(t *testing.T, set ...string) float64 {

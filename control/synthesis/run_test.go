@@ -42,8 +42,9 @@ func start(t *testing.T, system string, set ...string) *synthesis.Run {
 
 // follow steps a run and returns each agent's x and y at every step. It checks,
 // apart from the filter, that no point of any move lies in a wall.
-func follow(t *testing.T, run *synthesis.Run, steps, x, y int) (paths []traj.Path) {
+func follow(t *testing.T, run *synthesis.Run, steps, y int) (paths []traj.Path) {
 	t.Helper()
+	const x = 0
 	for _, a := range run.Agents {
 		paths = append(paths, traj.Path{Times: []float64{0}, Values: [][]float64{{a.State[x]}, {a.State[y]}}})
 	}
@@ -75,7 +76,7 @@ func radius(p traj.Path) float64 {
 func TestGoalBehindWalls(t *testing.T) {
 	for _, system := range []string{"single-integrator", "double-integrator", "unicycle"} {
 		run := start(t, system, "map=house", "start={x: 1, y: 9}", "goal=13,1", "alpha=0", "samples=128")
-		follow(t, run, 400, 0, 1)
+		follow(t, run, 400, 1)
 		if x := run.Agents[0].State; math.Hypot(x[0]-13, x[1]-1) > 0.3 {
 			t.Errorf("%s ends at %v", system, x)
 		}
@@ -85,7 +86,7 @@ func TestGoalBehindWalls(t *testing.T) {
 func TestSpreadInAWellGrowsWithAlpha(t *testing.T) {
 	last := 0.0
 	for _, alpha := range []string{"0", "5", "50"} {
-		r := radius(follow(t, start(t, "unicycle", "quadratic=0.5", "samples=64", "alpha="+alpha), 600, 0, 1)[0])
+		r := radius(follow(t, start(t, "unicycle", "quadratic=0.5", "samples=64", "alpha="+alpha), 600, 1)[0])
 		if !(r > 1.2*last) {
 			t.Errorf("alpha %s spreads to %v, a lower one to %v", alpha, r, last)
 		}
@@ -97,7 +98,7 @@ func TestWellsHoldTheirAgents(t *testing.T) {
 	for _, side := range []float64{-1, 1} {
 		run := start(t, "single-integrator", "wells=[{at: [-3, 0], depth: 1, width: 1}, {at: [3, 0], depth: 1, width: 1}]",
 			"samples=64", "alpha=1", fmt.Sprint("start.x=", side))
-		path := follow(t, run, 200, 0, 1)[0]
+		path := follow(t, run, 200, 1)[0]
 		if mean := floats.Sum(path.Values[0][101:]) / 100; math.Abs(mean-3*side) > 0.5 {
 			t.Errorf("from %v it stays around %v", side, mean)
 		}
@@ -106,7 +107,7 @@ func TestWellsHoldTheirAgents(t *testing.T) {
 
 func TestFilterKeepsRandomHoppersUpAndInside(t *testing.T) {
 	run := start(t, "hopper", "map=house", "policy=random", "agents=2")
-	follow(t, run, 1000, robot.HopperX, robot.HopperY)
+	follow(t, run, 1000, robot.HopperY)
 	if run.Agents[0].Filtered == 0 || slices.Equal(run.Agents[0].State, run.Agents[1].State) {
 		t.Errorf("%+v", run.Agents)
 	}
@@ -123,7 +124,7 @@ func TestFilterKeepsRandomHoppersUpAndInside(t *testing.T) {
 
 func TestAnAgentDoesNotDependOnTheOthers(t *testing.T) {
 	one, three := start(t, "hopper", "map=n"), start(t, "hopper", "map=n", "agents=3")
-	if a, b := follow(t, one, 30, 0, 2)[0], follow(t, three, 30, 0, 2)[0]; !slices.Equal(a.Values[0], b.Values[0]) {
+	if a, b := follow(t, one, 30, 2)[0], follow(t, three, 30, 2)[0]; !slices.Equal(a.Values[0], b.Values[0]) {
 		t.Errorf("alone it goes %v, in company %v", a.Values[0], b.Values[0])
 	}
 }

@@ -27,7 +27,7 @@ type controlLog struct {
 	stride int
 
 	times, coverage, ess, lambda, clipped, stepMs []float64
-	states, actions                       [][][]float64 // [agent][coordinate][time]
+	states, actions                               [][][]float64 // [agent][coordinate][time]
 }
 
 func newControlLog(run *synthesis.Run, system sim.System, config controlConfig) *controlLog {

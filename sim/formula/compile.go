@@ -275,6 +275,8 @@ func (s *scope) margin(node ast.Node) ast.Node {
 			return &ast.BinaryNode{Operator: "-", Left: n.Left, Right: n.Right}
 		case "<", "<=":
 			return &ast.BinaryNode{Operator: "-", Left: n.Right, Right: n.Left}
+		case "==", "!=":
+			return &ast.BinaryNode{Operator: "-", Left: n, Right: &ast.FloatNode{Value: 0.5}}
 		case "and", "&&":
 			return both("min")
 		case "or", "||":

@@ -97,7 +97,7 @@ func TestOscillatorAndClock(t *testing.T) {
 }
 
 func TestSafeConditionsBecomeMargins(t *testing.T) {
-	for text, want := range map[string]float64{"1 - x": 0.75, "x < 1 and y > 1.5": 0.5, "not inside or x > 3": -2} {
+	for text, want := range map[string]float64{"1 - x": 0.75, "y != 2": -0.5, "x < 1 and y > 1.5": 0.5, "not inside or x > 3": -2} {
 		m, err := read(t.TempDir(), head+"define: {inside: y < 4}\nsafe: "+text)
 		if err != nil {
 			t.Fatal(err)

@@ -18,8 +18,8 @@ func TestAcrobotEquations(t *testing.T) {
 	} {
 		x, rate := []float64{0.3, -0.5, 1, -2}, make([]float64, 4)
 		a.field(1)(sim.View(rate, 4), sim.View(x, 4), sim.Batch{{1}})
-		if got := append(rate, a.Energy(x)); !floats.EqualApprox(got, want, 1e-8) {
-			t.Errorf("derivatives and energy are %v, want %v", got, want)
+		if rate = append(rate, a.Energy(x)); !floats.EqualApprox(rate, want, 1e-8) {
+			t.Errorf("derivatives and energy are %v, want %v", rate, want)
 		}
 
 		// A constant torque does the work torque × Δangle2.
