@@ -11,12 +11,13 @@ type versionCmd struct{ jsonFlag }
 
 func (cmd *versionCmd) Run(c *console) error {
 	v := struct {
-		Version  string `json:"version"`
-		Commit   string `json:"commit"`
-		Kernel   string `json:"kernel"`
-		Go       string `json:"go"`
-		Platform string `json:"platform"`
-	}{version.String(), version.Commit(), kernel.Name(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+		Version  string   `json:"version"`
+		Commit   string   `json:"commit"`
+		Kernel   string   `json:"kernel"`
+		Kernels  []string `json:"kernels"`
+		Go       string   `json:"go"`
+		Platform string   `json:"platform"`
+	}{version.String(), version.Commit(), kernel.Name(), kernel.Available(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 	if cmd.JSON {
 		return c.printJSON(v)
 	}

@@ -155,7 +155,7 @@ func TestSinglePrecisionKernels(t *testing.T) {
 			if got := SumSingle(x); math.Abs(float64(got)-sum) > 1e-4 {
 				t.Fatalf("sum %v, want %v", got, sum)
 			}
-			expect(t, 1, n, 1e-6, func(c Matrix) { ToSingle(c.Row(0), 2, wide, 1, 1.5) },
+			expect(t, 1, n, 1e-6, func(c Matrix) { ToSingle(c.Row(0), 2, wide, 1, -1.5, 1.5) },
 				func(_, j int) float64 { return min(max(2*wide[j]+1, -1.5), 1.5) })
 			expect(t, 1, n, 1e-6, func(c Matrix) { copy(c.Row(0), x); Blend(c.Row(0), y, 0.25) },
 				func(_, j int) float64 { return 0.75*wide[j] + 0.25*float64(y[j]) })

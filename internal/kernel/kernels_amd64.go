@@ -427,21 +427,21 @@ func adamAVX512(weight, gradient, mean, square []float32, rate, beta1, beta2, ep
 func adamAVX2(weight, gradient, mean, square []float32, rate, beta1, beta2, epsilon, decay float32) (done int)
 
 // toSingle is ToSingle on [:done].
-func toSingle(dst []float32, x []float64, a, b, limit float64) (done int) {
+func toSingle(dst []float32, x []float64, a, b, low, high float64) (done int) {
 	switch active {
 	case pathAVX512:
-		return toSingleAVX512(dst, x, a, b, limit)
+		return toSingleAVX512(dst, x, a, b, low, high)
 	case pathAVX2:
-		return toSingleAVX2(dst, x, a, b, limit)
+		return toSingleAVX2(dst, x, a, b, low, high)
 	}
 	return
 }
 
 //go:noescape
-func toSingleAVX512(dst []float32, x []float64, a, b, limit float64) (done int)
+func toSingleAVX512(dst []float32, x []float64, a, b, low, high float64) (done int)
 
 //go:noescape
-func toSingleAVX2(dst []float32, x []float64, a, b, limit float64) (done int)
+func toSingleAVX2(dst []float32, x []float64, a, b, low, high float64) (done int)
 
 // addSingle is AddSingle on [:done].
 func addSingle(dst, x []float64, y []float32, a, b float64) (done int) {

@@ -3289,16 +3289,15 @@ L1:
 	VZEROUPPER
 	RET
 
-// func toSingleAVX2(dst []float32, x []float64, a float64, b float64, limit float64) (done int)
+// func toSingleAVX2(dst []float32, x []float64, a float64, b float64, low float64, high float64) (done int)
 // Requires: AVX, FMA3
-TEXT ·toSingleAVX2(SB), NOSPLIT, $0-80
+TEXT ·toSingleAVX2(SB), NOSPLIT, $0-88
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), BX
 	VBROADCASTSD a+48(FP), Y0
 	VBROADCASTSD b+56(FP), Y1
-	VBROADCASTSD limit+64(FP), Y2
-	VXORPS       Y3, Y3, Y3
-	VSUBPD       Y2, Y3, Y3
+	VBROADCASTSD low+64(FP), Y2
+	VBROADCASTSD high+72(FP), Y3
 	MOVQ         dst_len+8(FP), CX
 
 L2:
@@ -3307,13 +3306,13 @@ L2:
 	VMOVUPS     (BX), Y4
 	VMOVAPS     Y1, Y5
 	VFMADD231PD Y4, Y0, Y5
-	VMAXPD      Y5, Y3, Y4
-	VMINPD      Y4, Y2, Y4
+	VMAXPD      Y5, Y2, Y4
+	VMINPD      Y4, Y3, Y4
 	VMOVUPS     32(BX), Y5
 	VMOVAPS     Y1, Y6
 	VFMADD231PD Y5, Y0, Y6
-	VMAXPD      Y6, Y3, Y5
-	VMINPD      Y5, Y2, Y5
+	VMAXPD      Y6, Y2, Y5
+	VMINPD      Y5, Y3, Y5
 	VCVTPD2PSY  Y4, X6
 	VCVTPD2PSY  Y5, X5
 	VINSERTF128 $0x01, X5, Y6, Y6
@@ -3326,20 +3325,19 @@ L2:
 L1:
 	NEGQ CX
 	ADDQ dst_len+8(FP), CX
-	MOVQ CX, done+72(FP)
+	MOVQ CX, done+80(FP)
 	VZEROUPPER
 	RET
 
-// func toSingleAVX512(dst []float32, x []float64, a float64, b float64, limit float64) (done int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·toSingleAVX512(SB), NOSPLIT, $0-80
+// func toSingleAVX512(dst []float32, x []float64, a float64, b float64, low float64, high float64) (done int)
+// Requires: AVX, AVX512F
+TEXT ·toSingleAVX512(SB), NOSPLIT, $0-88
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), BX
 	VBROADCASTSD a+48(FP), Z0
 	VBROADCASTSD b+56(FP), Z1
-	VBROADCASTSD limit+64(FP), Z2
-	VXORPS       Z3, Z3, Z3
-	VSUBPD       Z2, Z3, Z3
+	VBROADCASTSD low+64(FP), Z2
+	VBROADCASTSD high+72(FP), Z3
 	MOVQ         dst_len+8(FP), CX
 
 L2:
@@ -3348,13 +3346,13 @@ L2:
 	VMOVUPS      (BX), Z4
 	VMOVAPS      Z1, Z5
 	VFMADD231PD  Z4, Z0, Z5
-	VMAXPD       Z5, Z3, Z4
-	VMINPD       Z4, Z2, Z4
+	VMAXPD       Z5, Z2, Z4
+	VMINPD       Z4, Z3, Z4
 	VMOVUPS      64(BX), Z5
 	VMOVAPS      Z1, Z6
 	VFMADD231PD  Z5, Z0, Z6
-	VMAXPD       Z6, Z3, Z5
-	VMINPD       Z5, Z2, Z5
+	VMAXPD       Z6, Z2, Z5
+	VMINPD       Z5, Z3, Z5
 	VCVTPD2PS    Z4, Y6
 	VCVTPD2PS    Z5, Y5
 	VINSERTF64X4 $0x01, Y5, Z6, Z6
@@ -3367,7 +3365,7 @@ L2:
 L1:
 	NEGQ CX
 	ADDQ dst_len+8(FP), CX
-	MOVQ CX, done+72(FP)
+	MOVQ CX, done+80(FP)
 	VZEROUPPER
 	RET
 

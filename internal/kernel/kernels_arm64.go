@@ -302,16 +302,16 @@ func adam(weight, gradient, mean, square []float32, rate, beta1, beta2, epsilon,
 func adamNEON(weight, gradient, mean, square []float32, rate, beta1, beta2, epsilon, decay float32) (done int)
 
 // toSingle is ToSingle on [:done].
-func toSingle(dst []float32, x []float64, a, b, limit float64) (done int) {
+func toSingle(dst []float32, x []float64, a, b, low, high float64) (done int) {
 	switch active {
 	case pathNEON:
-		return toSingleNEON(dst, x, a, b, limit)
+		return toSingleNEON(dst, x, a, b, low, high)
 	}
 	return
 }
 
 //go:noescape
-func toSingleNEON(dst []float32, x []float64, a, b, limit float64) (done int)
+func toSingleNEON(dst []float32, x []float64, a, b, low, high float64) (done int)
 
 // addSingle is AddSingle on [:done].
 func addSingle(dst, x []float64, y []float32, a, b float64) (done int) {

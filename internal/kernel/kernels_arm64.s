@@ -1944,17 +1944,17 @@ L1:
 	MOVD R19, done+120(FP)
 	RET
 
-TEXT ·toSingleNEON(SB), NOSPLIT, $0-80
+TEXT ·toSingleNEON(SB), NOSPLIT, $0-88
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+24(FP), R1
 	FMOVD a+48(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVD b+56(FP), F1
 	VDUP V1.D[0], V1.D2
-	FMOVD limit+64(FP), F2
+	FMOVD low+64(FP), F2
 	VDUP V2.D[0], V2.D2
-	VMOVI $0, V3.B16
-	WORD $0x4ee2d463 // fsub v3, v3, v2
+	FMOVD high+72(FP), F3
+	VDUP V3.D[0], V3.D2
 	MOVD dst_len+8(FP), R2
 
 L2:
@@ -1963,13 +1963,13 @@ L2:
 	FMOVQ 0(R1), F4
 	VMOV V1.B16, V5.B16
 	WORD $0x4e64cc05 // fmla v5, v0, v4
-	WORD $0x4e65f464 // fmax v4, v3, v5
-	WORD $0x4ee4f444 // fmin v4, v2, v4
+	WORD $0x4e65f444 // fmax v4, v2, v5
+	WORD $0x4ee4f464 // fmin v4, v3, v4
 	FMOVQ 16(R1), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e65cc06 // fmla v6, v0, v5
-	WORD $0x4e66f465 // fmax v5, v3, v6
-	WORD $0x4ee5f445 // fmin v5, v2, v5
+	WORD $0x4e66f445 // fmax v5, v2, v6
+	WORD $0x4ee5f465 // fmin v5, v3, v5
 	WORD $0x0e616886 // fcvtn v6, v4
 	WORD $0x4e6168a6 // fcvtn2 v6, v5
 	FMOVQ F6, 0(R0)
@@ -1981,7 +1981,7 @@ L2:
 L1:
 	MOVD dst_len+8(FP), R19
 	SUB R2, R19
-	MOVD R19, done+72(FP)
+	MOVD R19, done+80(FP)
 	RET
 
 TEXT ·addSingleNEON(SB), NOSPLIT, $0-96

@@ -129,7 +129,7 @@ func adam(weight, gradient, mean, square []float32, rate, beta1, beta2, epsilon,
 }
 
 // toSingle is ToSingle on [:done].
-func toSingle(dst []float32, x []float64, a, b, limit float64) (done int) {
+func toSingle(dst []float32, x []float64, a, b, low, high float64) (done int) {
 	return
 }
 

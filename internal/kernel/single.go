@@ -18,10 +18,10 @@ func Blend(dst, x []float32, share float32) {
 	}
 }
 
-// ToSingle sets dst = a x + b, limited to ±limit. A NaN stays one.
-func ToSingle(dst []float32, a float64, x []float64, b, limit float64) {
-	for i := toSingle(dst, x[:len(dst)], a, b, limit); i < len(dst); i++ {
-		dst[i] = float32(min(max(a*x[i]+b, -limit), limit))
+// ToSingle sets dst = a x + b, limited to [low, high]. A NaN stays one.
+func ToSingle(dst []float32, a float64, x []float64, b, low, high float64) {
+	for i := toSingle(dst, x[:len(dst)], a, b, low, high); i < len(dst); i++ {
+		dst[i] = float32(min(max(a*x[i]+b, low), high))
 	}
 }
 

@@ -88,9 +88,10 @@ func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
 // Begin implements learn.Agent.
 func (a *Agent) Begin(seed uint64, training bool) {
 	a.episode, a.training, a.age, a.left, a.held = seed, training, 0, 0, 0
+	clear(a.action)
 	a.planner.Reset()
 	if training {
-		a.world.interrupt()
+		a.world.interrupt(cut)
 	}
 }
 
@@ -114,10 +115,8 @@ func (a *Agent) Act(action, observation []float64) error {
 // decide plans from a state and writes the action, in [-1, 1].
 func (a *Agent) decide(action, state []float64) error {
 	key := rng.Seed(a.episode).At(a.age)
-	if a.hold == 0 {
-		for i := range action {
-			action[i] = 2*key.At(i).Uniform() - 1
-		}
+	if a.hold == 0 || a.training && a.decisions < a.s.Warmup {
+		a.wander(action, key)
 		return nil
 	}
 	a.world.refresh()
@@ -133,30 +132,35 @@ func (a *Agent) decide(action, state []float64) error {
 		a.entropySpread += share * (stats.EntropySD - a.entropySpread)
 	}
 	a.critic.steer(action, state)
-	explore := a.s.x("explore", 0)
 	for i, u := range action {
-		if a.training && explore > 0 {
-			u += explore * 1.732 * (2*key.At(i).Uniform() - 1)
-		}
 		action[i] = min(max(u, -1), 1)
 	}
 	return nil
+}
+
+// wander draws a random action: white for the probe, and afterwards larger and,
+// where actions are held, persistent.
+func (a *Agent) wander(action []float64, key rng.Key) {
+	size, persistence := 1.0, 0.0
+	if a.hold > 0 {
+		size, persistence = 1.5, 0.5*float64(min(a.hold-1, 1))
+	}
+	for i := range action {
+		action[i] = min(max(persistence*a.action[i]+size*(2*key.At(i).Uniform()-1), -1), 1)
+	}
 }
 
 // tune sets the weight of the entropy, and measures its coordinates in their
 // typical change unless the settings give their scales.
 func (a *Agent) tune() {
 	p := a.planner
-	p.Alpha = a.s.Alpha
-	if a.training && a.decisions < a.s.Early {
-		p.Alpha *= a.s.EarlyAlpha
-	}
+	p.Alpha = a.s.Alpha * a.s.alphaFactor(a.decisions)
 	if a.s.AlphaUnit == "spread" && a.entropySpread > 0 {
 		p.Alpha *= a.costSpread / a.entropySpread
 	}
 	if len(a.s.Weights) == 0 {
 		for i := range p.Weights {
-			p.Weights[i] = a.world.units[a.world.change+a.s.Coordinates[i]][0]
+			p.Weights[i] = a.world.units[a.world.change+a.s.Coordinates[i]].scale
 		}
 	}
 }
@@ -171,7 +175,14 @@ func (a *Agent) Observe(t learn.Transition) error {
 	}
 	a.accumulate(t)
 	w, row := a.world, a.decision
+	ending := float64(cut)
+	if a.age < a.spec.EpisodeSteps {
+		ending = strayed
+	}
 	if a.held < a.hold && !t.Terminated {
+		if t.Truncated {
+			w.interrupt(float32(ending))
+		}
 		return nil // an episode that is cut here leaves no row for this decision
 	}
 	for i := w.action; i < w.nextAction; i++ {
@@ -182,7 +193,7 @@ func (a *Agent) Observe(t learn.Transition) error {
 	case t.Terminated:
 		row[w.ending] = terminated
 	case t.Truncated:
-		row[w.ending] = cut
+		row[w.ending] = ending
 		if a.s.Critic == "short" {
 			if err := a.decide(row[w.nextAction:w.ending], t.Next); err != nil {
 				return err
@@ -192,7 +203,7 @@ func (a *Agent) Observe(t learn.Transition) error {
 	w.add(row)
 	a.held = 0
 	a.decisions++
-	if w.replay.Len() > min(a.s.Batch, int(a.s.x("start", 1e9))) {
+	if w.replay.Len() > a.s.Batch {
 		a.due += a.s.Updates
 	}
 	return nil
@@ -262,10 +273,7 @@ func (a *Agent) State() learn.State {
 
 // Measures implements learn.Measurer.
 func (a *Agent) Measures() []learn.Measure {
-	stats, logSD := a.planner.Stats(), 0.0
-	for _, x := range a.world.logSD[:a.world.states] {
-		logSD += float64(x) / float64(a.world.states)
-	}
+	stats := a.planner.Stats()
 	return []learn.Measure{
 		{Name: "hold", Value: float64(a.hold)},
 		{Name: "alpha", Value: a.planner.Alpha},
@@ -274,6 +282,6 @@ func (a *Agent) Measures() []learn.Measure {
 		{Name: "clipped", Value: stats.Clipped},
 		{Name: "non_finite", Value: float64(stats.NonFinite)},
 		{Name: "entropy", Value: stats.Entropy},
-		{Name: "model_error", Value: math.Exp(logSD)},
+		{Name: "model_error", Value: a.world.typicalError()},
 	}
 }

@@ -1,8 +1,6 @@
 package maxdiff
 
 import (
-	"fmt"
-	"os"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -34,7 +32,7 @@ func (p *probe) add(state []float64, age int) {
 	p.steps++
 }
 
-// Persistence is temporary.
+// persistence returns the sorted autocorrelations of the coordinates that move.
 func (p *probe) persistence(lag int) (r []float64) {
 	for _, x := range sim.View(p.trace, len(p.trace)/probeSteps) {
 		var before, after []float64
@@ -51,16 +49,12 @@ func (p *probe) persistence(lag int) (r []float64) {
 	return r
 }
 
+// hold returns the longest time over which three quarters of the coordinates
+// still remember their past, and which leaves a random episode four decisions.
 func (p *probe) hold() int {
-	if os.Getenv("PROBE") != "" {
-		for l := 1; l < 7; l++ {
-			fmt.Printf("%d age %.0f %.2f\n", l, stat.Mean(p.age, nil), p.persistence(l))
-		}
-	}
 	hold := 1
 	for hold < longestHold && float64(hold+1) <= stat.Mean(p.age, nil)/2 {
-		r := p.persistence(hold + 1)
-		if len(r) == 0 || r[len(r)/4] < 0.3 {
+		if r := p.persistence(hold + 1); len(r) == 0 || r[len(r)/4] < 0.2 {
 			break
 		}
 		hold++

@@ -1,6 +1,8 @@
 package maxdiff
 
 import (
+	"math"
+
 	"github.com/caliber/caliber/internal/nn"
 	"github.com/caliber/caliber/learn"
 )
@@ -21,6 +23,7 @@ type layout struct {
 const (
 	continued  = iota // the next row follows on
 	cut               // the future counts, but was not seen
+	strayed           // the task cut the episode short for where it went, so such a future is never seen
 	terminated        // nothing follows
 )
 
@@ -38,12 +41,16 @@ type memory struct {
 	layout
 	replay    *learn.Replay
 	scaler    *nn.Scaler // indexed like a row
+	units     []unit     // likewise
 	normalise bool       // if not, the scaler is told nothing
 	canEnd    bool       // whether any decision has terminated
 }
 
 func newMemory(l layout, s *Settings) *memory {
-	return &memory{layout: l, replay: learn.NewReplay(l.width, s.Replay), scaler: nn.NewScaler(l.action), normalise: s.Normalise}
+	return &memory{
+		layout: l, replay: learn.NewReplay(l.width, s.Replay),
+		scaler: nn.NewScaler(l.action), units: make([]unit, l.action), normalise: s.Normalise,
+	}
 }
 
 // open returns the newest row if its episode is still going on, or else nil.
@@ -72,14 +79,31 @@ func (m *memory) add(decision []float64) {
 }
 
 // interrupt marks that the next row will not follow on from the newest.
-func (m *memory) interrupt() {
+func (m *memory) interrupt(ending float32) {
 	if last := m.open(); last != nil {
-		last[m.ending] = cut
+		last[m.ending] = ending
 	}
 }
 
-// standard is the map x -> scale x + shift that puts column i in standard units.
-func (m *memory) standard(i int) (scale, shift float64) {
-	scale = 1 / m.scaler.Unit(i)
-	return scale, -scale * m.scaler.Mean[i]
+// A unit is the map x -> scale x + shift that puts a column in standard units.
+type unit struct {
+	scale, shift float64
+	spread       float64 // 1/scale, or 0 for a column that is constant
+	// The range seen so far, in standard units. The networks are not asked
+	// about anything outside it, where they could only extrapolate.
+	low, high float64
+}
+
+func (u *unit) apply(x float64) float64 { return u.scale*x + u.shift }
+
+// refresh brings the units up to date with the latest rows.
+func (m *memory) refresh() {
+	for i := range m.units {
+		u := &m.units[i]
+		u.scale, u.spread = 1/m.scaler.Unit(i), m.scaler.Spread(i)
+		u.shift, u.low, u.high = -u.scale*m.scaler.Mean[i], -math.MaxFloat32, math.MaxFloat32
+		if m.normalise {
+			u.low, u.high = u.apply(m.scaler.Least[i]), u.apply(m.scaler.Most[i])
+		}
+	}
 }

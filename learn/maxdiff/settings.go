@@ -3,10 +3,12 @@ package maxdiff
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/caliber/caliber/control/mppi"
 	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/kernel"
 	"github.com/caliber/caliber/internal/nn"
 	"github.com/caliber/caliber/internal/settings"
 )
@@ -19,6 +21,8 @@ type Settings struct {
 	AlphaUnit     string  `yaml:"alpha_unit"  help:"reward takes alpha as it is; spread takes it as the entropy's spread over the samples, relative to the cost's" oneof:"reward spread"`
 	EarlyAlpha    float64 `yaml:"early_alpha" help:"factor on alpha at the start of training" min:"0"`
 	Early         int     `yaml:"early"       help:"decisions for which that factor holds" min:"0"`
+	Fade          int     `yaml:"fade" help:"further decisions after which the factor is halfway back to 1; 0 ends it at once" min:"0"`
+	Warmup        int     `yaml:"warmup" help:"decisions taken at random before the first plan" min:"0"`
 	Hold          int     `yaml:"hold"        help:"steps for which an action is held; 0 measures it in the first steps" min:"0" max:"1000"`
 	Narrow        bool    `yaml:"narrow"      help:"roll out in 8-bit arithmetic; training is always float32"`
 
@@ -33,21 +37,25 @@ type Settings struct {
 	Critic       string  `yaml:"critic"        help:"short sums a short action value along a rollout; policy plans around a learned policy and ends in its value" oneof:"short policy"`
 	CriticHidden []int   `yaml:"critic_hidden" help:"widths of the hidden layers of the value and the policy; empty takes hidden" min:"1" max:"16384"`
 	Discount     float64 `yaml:"discount"      help:"of the value, per decision" min:"0" max:"0.9999"`
-
-	X map[string]float64 `yaml:"-"`
+	Trace        float64 `yaml:"trace" help:"with a policy: the factor by which each longer part of a rollout counts less; 1 values only its end" min:"0" max:"1"`
+	Follow       float64 `yaml:"follow" help:"with a policy: the share by which the value in use moves toward the one being learned, per update" min:"0" max:"1"`
 }
 
 // Defaults returns one rule for every task, which depends only on the task's
 // dimensions and stated facts.
 func Defaults(spec env.Spec) Settings {
+	actions := max(1, len(spec.Low))
+	width := min(max(kernel.RoundUp(6*(spec.Observations+actions)), 64), 256)
+	criticWidth, warmup := max(64, kernel.RoundUp(width/2)), min(max(64*actions*actions, 256), 4096)
 	s := Settings{
 		Settings:  mppi.Defaults(),
-		AlphaUnit: "spread", EarlyAlpha: 10, Early: 300, Narrow: true,
-		Hidden: []int{96, 96}, Normalise: true, Batch: 128, Updates: 2, Rate: 1e-3, Replay: 1e6,
-		Critic: "policy", CriticHidden: []int{64, 64}, Discount: 0.99,
+		AlphaUnit: "spread", EarlyAlpha: 11, Early: warmup, Fade: 600, Warmup: warmup, Narrow: true,
+		Hidden: []int{width, width}, Normalise: true, Batch: 128, Updates: 2, Rate: 1e-3, Replay: 1e6,
+		Critic: "policy", CriticHidden: []int{criticWidth, criticWidth}, Discount: 0.99, Trace: 0.85, Follow: 0.05,
 	}
-	s.Samples, s.Horizon, s.Block = 64, 8, 32
-	s.Noise, s.Correlation, s.Forget, s.ESS = []float64{0.25}, 0.3, 0.2, 0.1
+	s.Samples, s.Horizon, s.Block = 128, min(max(24/actions, 4), 8), 32
+	s.Noise = []float64{math.Round(42/math.Sqrt(float64(max(actions, 2)))) / 100}
+	s.Correlation, s.Forget, s.ESS = 0.3, 0.15, 0.07
 	s.Alpha, s.Ridge, s.Coordinates = 0.2, 0.1, slices.Clone(spec.Diffuse)
 	if len(s.Coordinates) == 0 {
 		for c := range spec.Observations {
@@ -63,7 +71,7 @@ func Thesis() Settings {
 		Settings:  mppi.Defaults(),
 		AlphaUnit: "reward", EarlyAlpha: 1, Hold: 1, Narrow: true,
 		Hidden: []int{200, 200}, Batch: 128, Updates: 5, Rate: 3e-4, Decay: 1e-4, Replay: 1e6,
-		Critic: "short", Discount: 0.95,
+		Critic: "short", Discount: 0.95, Trace: 1, Follow: 1,
 	}
 	s.Samples, s.Horizon, s.Block = 500, 40, 32
 	s.Noise, s.Correlation, s.Innovation, s.Windup, s.Incumbent = []float64{0.5}, 0.5, 0.5, 10, false
@@ -72,11 +80,16 @@ func Thesis() Settings {
 	return s
 }
 
-func (s *Settings) x(name string, v float64) float64 {
-	if x, ok := s.X[name]; ok {
-		return x
+// alphaFactor is the factor on alpha after that many decisions.
+func (s *Settings) alphaFactor(decisions int) float64 {
+	switch {
+	case decisions < s.Early:
+		return s.EarlyAlpha
+	case s.Fade == 0:
+		return 1
 	}
-	return v
+	late := float64(decisions-s.Early) / float64(s.Fade)
+	return 1 + (s.EarlyAlpha-1)/(1+late*late)
 }
 
 func (s *Settings) criticHidden() []int {
@@ -99,6 +112,8 @@ func (s *Settings) check(spec env.Spec) error {
 	switch {
 	case s.Delay > 0:
 		return errors.New("delay is for known dynamics; to learn a task with a delay, add the actions in flight to its observation")
+	case s.Critic == "policy" && s.Normalise && len(slices.Compact(slices.Sorted(slices.Values(spec.Ignore)))) == spec.Observations:
+		return errors.New("every coordinate is to be ignored, which leaves the agent nothing to act on")
 	case s.Replay <= s.Batch:
 		return fmt.Errorf("replay is %d; it must be more than the batch, %d", s.Replay, s.Batch)
 	}

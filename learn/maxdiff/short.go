@@ -34,7 +34,7 @@ func (c *shortValue) Roller(samples int) func(*mppi.Block) {
 			r.setAction(u)
 			r.step(b.States[t+1], b.States[t])
 			q.Forward()
-			r.earn(b, c.scaler.Unit(c.reward), q.Output.Row(0), 0)
+			r.earn(b, 1/c.units[c.reward].scale, q.Output.Row(0), 0)
 			r.thin(b, t)
 		}
 	}
@@ -53,7 +53,7 @@ func (c *shortValue) trainer(s *shard) func() {
 		q.Forward()
 		for k, value := range q.Output.Row(0) {
 			future := c.s.Discount * lasts(s.columns[c.ending][k]) * float64(qNext.Output.Row(0)[k])
-			target := s.columns[c.reward][k]*c.units[c.reward][0] + future
+			target := s.columns[c.reward][k]*c.units[c.reward].scale + future
 			q.OutputGradient.Row(0)[k] = (value - float32(target)) / float32(c.s.Batch)
 		}
 		q.Backward()

@@ -10,7 +10,7 @@ var training = []kernel{
 	}},
 	{"adam", "(weight, gradient, mean, square []float32, rate, beta1, beta2, epsilon, decay float32) (done int)",
 		"is AdamStep.Apply on [:done].", single, adam},
-	{"toSingle", "(dst []float32, x []float64, a, b, limit float64) (done int)", "is ToSingle on [:done].", double, toSingle},
+	{"toSingle", "(dst []float32, x []float64, a, b, low, high float64) (done int)", "is ToSingle on [:done].", double, toSingle},
 	{"addSingle", "(dst, x []float64, y []float32, a, b float64) (done int)", "is AddSingle on [:done].", double, addSingle},
 	{"transpose", "(dst *float32, dstStride int, src *float32, srcStride, columns int)",
 		"transposes 16 rows of a multiple of 4 columns. Strides are in bytes.", single, transpose},
@@ -47,8 +47,7 @@ func (p *program) mixed(narrow reg, wide []reg, body func()) {
 
 func toSingle(p *program) {
 	dst, x := p.general("dst"), p.general("x")
-	a, b, high := p.argument("a"), p.argument("b"), p.argument("limit")
-	low := p.sub(p.of(opZero), high)
+	a, b, low, high := p.argument("a"), p.argument("b"), p.argument("low"), p.argument("high")
 	p.mixed(dst, []reg{x}, func() {
 		half := func(offset int) reg { return p.clamp(p.fma(a, p.load(at(x, offset)), b), low, high) }
 		p.store(at(dst, 0), p.of(opHalve, half(0), half(p.width)))
