@@ -14,7 +14,7 @@ import (
 // time, on one goroutine.
 type Policy struct {
 	Config   Config
-	agent    learn.Agent
+	Agent    learn.Agent // for callers that drive it themselves
 	episodes int
 }
 
@@ -29,10 +29,10 @@ func Load(dir string, changes ...Changes) (*Policy, error) {
 	if p.Config, err = stored.changed(slices.Concat(changes...)); err != nil {
 		return nil, err
 	}
-	if p.agent, err = p.Config.newAgent(); err != nil {
+	if p.Agent, err = p.Config.newAgent(); err != nil {
 		return nil, err
 	}
-	if _, err := loadAgent(dir, p.agent); err != nil {
+	if _, err := loadAgent(dir, p.Agent); err != nil {
 		return nil, err
 	}
 	p.Reset()
@@ -50,7 +50,7 @@ func loadAgent(dir string, agent learn.Agent) (steps int, err error) {
 
 // Reset starts an episode: the agent forgets its plan and any held action.
 func (p *Policy) Reset() {
-	p.agent.Begin(uint64(rng.Seed(p.Config.Seed).For("act").At(p.episodes)), false)
+	p.Agent.Begin(uint64(rng.Seed(p.Config.Seed).For("act").At(p.episodes)), false)
 	p.episodes++
 }
 
@@ -58,7 +58,7 @@ func (p *Policy) Reset() {
 // task, with observations in order.
 func (p *Policy) Act(observation []float64) ([]float64, error) {
 	action := make([]float64, len(p.Config.Spec.Low))
-	if err := learn.Act(p.agent, p.Config.Spec.env(), action, observation); err != nil {
+	if err := learn.Act(p.Agent, p.Config.Spec.env(), action, observation); err != nil {
 		return nil, err
 	}
 	return action, nil

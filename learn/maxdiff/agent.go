@@ -150,12 +150,16 @@ func (a *Agent) wander(action []float64, key rng.Key) {
 	}
 }
 
-// tune sets the weight of the entropy, and measures its coordinates in their
+// tune sets alpha and lambda, and measures the entropy's coordinates in their
 // typical change unless the settings give their scales.
 func (a *Agent) tune() {
 	p := a.planner
 	p.Alpha = a.s.Alpha * a.s.alphaFactor(a.decisions)
-	if a.s.AlphaUnit == "spread" && a.entropySpread > 0 {
+	perReward := a.world.units[a.world.reward].scale // the planner's costs are in standard units
+	p.Lambda = a.s.Lambda * perReward
+	if a.s.AlphaUnit == "reward" {
+		p.Alpha *= perReward
+	} else if a.entropySpread > 0 {
 		p.Alpha *= a.costSpread / a.entropySpread
 	}
 	if len(a.s.Weights) == 0 {

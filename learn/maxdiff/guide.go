@@ -72,8 +72,8 @@ func (g *guide) appraise(value *nn.Pass) []float32 {
 	return values
 }
 
-// Roller implements mppi.Model. Costs are in the task's units, so that nothing
-// is earned after a termination.
+// Roller implements mppi.Model. Rewards get their mean back, so that a
+// termination, after which nothing is earned, costs what it should.
 func (g *guide) Roller(samples int) func(*mppi.Block) {
 	r := g.newRollout(samples)
 	policy, value := g.rolloutPass(g.policy, r.input), g.rolloutPass(g.valueAdam.Target, r.input)
@@ -81,7 +81,7 @@ func (g *guide) Roller(samples int) func(*mppi.Block) {
 	return func(b *mppi.Block) {
 		vec.Fill(r.alive, 1)
 		r.setState(b.States[0])
-		weight := 1 / g.units[g.reward].scale
+		weight := 1.0
 		for t, correction := range b.Actions {
 			policy.Forward()
 			for a := range action {

@@ -172,7 +172,7 @@ func TestNarrowRolloutsRankSamplesAsFloat32Does(t *testing.T) {
 	var narrow *maxdiff.Agent
 	if dir := os.Getenv("CALIBER_RUN"); dir != "" {
 		policy := must(run.Load(dir))
-		task, s = must(policy.Config.Parameters.Env()), *policy.Config.AgentSettings.(*maxdiff.Settings)
+		task, s = must(policy.Config.Parameters.(env.Parameters).Env()), *policy.Config.AgentSettings.(*maxdiff.Settings)
 		narrow = policy.Agent.(*maxdiff.Agent)
 	} else {
 		_, narrow, _ = train(t, task, s, 4000)

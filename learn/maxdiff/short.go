@@ -34,7 +34,7 @@ func (c *shortValue) Roller(samples int) func(*mppi.Block) {
 			r.setAction(u)
 			r.step(b.States[t+1], b.States[t])
 			q.Forward()
-			r.earn(b, 1/c.units[c.reward].scale, q.Output.Row(0), 0)
+			r.earn(b, 1, q.Output.Row(0), 0)
 			r.thin(b, t)
 		}
 	}
