@@ -51,8 +51,8 @@ type Tuning struct {
 	Noise   []float64 `yaml:"noise"   help:"standard deviation of the noise e in half-ranges: one value, or one per action" min:"0"`
 	Lambda  float64   `yaml:"lambda"  help:"temperature of the weights, in units of cost; 0 finds the one that holds ess" min:"0"`
 	ESS     float64   `yaml:"ess"     help:"effective sample size to hold when lambda is 0, as a share of the samples" above:"0" max:"0.99"`
-	Alpha   float64   `yaml:"alpha"   help:"weight of the path entropy, in units of cost" min:"0"`
-	Weights []float64 `yaml:"weights" help:"scale of each of the coordinates in the entropy; 1 if empty" min:"0"`
+	Alpha   float64   `yaml:"alpha"   help:"weight of the path entropy, in units of cost or, for a learning agent, of its alpha_unit" min:"0"`
+	Weights []float64 `yaml:"weights" help:"scale of each of the coordinates in the entropy; if empty, 1 or, for a learning agent, 1 over its typical change" min:"0"`
 	// Seed and a plan's step number determine its noise.
 	Seed uint64 `yaml:"-"`
 }

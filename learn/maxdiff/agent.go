@@ -91,7 +91,7 @@ func (a *Agent) Begin(seed uint64, training bool) {
 	clear(a.action)
 	a.planner.Reset()
 	if training {
-		a.world.interrupt(cut)
+		a.world.interrupt()
 	}
 }
 
@@ -154,7 +154,7 @@ func (a *Agent) wander(action []float64, key rng.Key) {
 // typical change unless the settings give their scales.
 func (a *Agent) tune() {
 	p := a.planner
-	p.Alpha = a.s.Alpha * a.s.alphaFactor(a.decisions)
+	p.Alpha = a.s.Alpha * a.s.alphaFactor(a.decisions, a.world.canEnd)
 	perReward := a.world.units[a.world.reward].scale // the planner's costs are in standard units
 	p.Lambda = a.s.Lambda * perReward
 	if a.s.AlphaUnit == "reward" {
@@ -179,15 +179,11 @@ func (a *Agent) Observe(t learn.Transition) error {
 	}
 	a.accumulate(t)
 	w, row := a.world, a.decision
-	ending := float64(cut)
-	if a.age < a.spec.EpisodeSteps {
-		ending = strayed
-	}
-	if a.held < a.hold && !t.Terminated {
-		if t.Truncated {
-			w.interrupt(float32(ending))
+	if a.held < a.hold {
+		if !t.Terminated && !t.Truncated {
+			return nil
 		}
-		return nil // an episode that is cut here leaves no row for this decision
+		row[w.brief] = 1
 	}
 	for i := w.action; i < w.nextAction; i++ {
 		row[i] /= float64(a.held)
@@ -197,7 +193,11 @@ func (a *Agent) Observe(t learn.Transition) error {
 	case t.Terminated:
 		row[w.ending] = terminated
 	case t.Truncated:
-		row[w.ending] = ending
+		row[w.ending] = cut
+		if a.age < a.spec.EpisodeSteps { // taken to go on as it ended
+			row[w.ending] = strayed
+			row[w.reward] *= float64(a.hold) / float64(a.held)
+		}
 		if a.s.Critic == "short" {
 			if err := a.decide(row[w.nextAction:w.ending], t.Next); err != nil {
 				return err

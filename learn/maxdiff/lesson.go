@@ -7,14 +7,13 @@ import (
 
 const (
 	// exactError is the model's error, as a share of the typical change, below
-	// which the guide learns from the model alone. At twice that, half of the
-	// value's target comes from real steps.
+	// which the guide learns from the model alone.
 	exactError = 0.025
 	// realSteps is the number of real decisions in that target.
 	realSteps = 3
 	// imitation pulls the policy toward the actions taken, in step with the
 	// share of real steps. It is relative to the mean pull of the gradient.
-	imitation = 0.06
+	imitation = 0.3
 	// wall pulls a policy's action that is out of bounds back to them.
 	wall = 4
 )
@@ -49,7 +48,7 @@ func (g *guide) trainer(s *shard) func() {
 	l.ahead = g.valueAdam.Target.NewPass(l.after.input)
 	g.lessons = append(g.lessons, l)
 	return func() {
-		doubt := min(max(g.typicalError()/exactError-1, 0), 1) / 2
+		doubt := g.doubt()
 		l.imagine()
 		l.improvePolicy(doubt)
 		if doubt > 0 {
@@ -57,6 +56,14 @@ func (g *guide) trainer(s *shard) func() {
 		}
 		l.improveValue(doubt)
 	}
+}
+
+// doubt is the share of real steps in the value's target: none while the model
+// is exact, rising to a half at twice that error. A young model is allowed
+// more error, since real steps taken at random would mislead the value more.
+func (g *guide) doubt() float64 {
+	allowed := exactError * max(1, 1000/float64(g.replay.Len()))
+	return min(max(g.typicalError()/allowed-1, 0), 1) / 2
 }
 
 // imagine takes the policy's action in the model, for Q and its gradient by

@@ -16,6 +16,7 @@ type layout struct {
 	action          int
 	nextAction      int
 	ending          int
+	brief           int // 1 if the episode ended before the hold did
 	width           int
 }
 
@@ -32,7 +33,8 @@ func newLayout(states, actions int) layout {
 	l.action = l.reward + 1
 	l.nextAction = l.action + actions
 	l.ending = l.nextAction + actions
-	l.width = l.ending + 1
+	l.brief = l.ending + 1
+	l.width = l.brief + 1
 	return l
 }
 
@@ -79,9 +81,9 @@ func (m *memory) add(decision []float64) {
 }
 
 // interrupt marks that the next row will not follow on from the newest.
-func (m *memory) interrupt(ending float32) {
+func (m *memory) interrupt() {
 	if last := m.open(); last != nil {
-		last[m.ending] = ending
+		last[m.ending] = cut
 	}
 }
 

@@ -89,11 +89,11 @@ func TestRowsSumHeldStepsWrapAnglesAndNeverSpanAReset(t *testing.T) {
 	}
 	episode(5, false)
 	episode(3, true)
-	episode(2, false)
-	want := [][]float32{ // state, change, reward, action, next action, ending
-		{2, 2, 2, 0.0625, 0.3125, continued}, {4 - 2*math.Pi, 2, 2, 0.3125, 0.3125, cut},
-		{2, 2, 2, 0.0625, 0.25, continued}, {4 - 2*math.Pi, 1, 1, 0.25, 0.25, terminated},
-		{2, 2, 2, 0.0625, 0.0625, strayed},
+	episode(1, false)
+	want := [][]float32{ // state, change, reward, action, next action, ending, brief
+		{2, 2, 2, 0.0625, 0.3125, continued, 0}, {4 - 2*math.Pi, 2, 2, 0.3125, 0.5, continued, 0}, {6 - 2*math.Pi, 1, 1, 0.5, 0.5, cut, 1},
+		{2, 2, 2, 0.0625, 0.25, continued, 0}, {4 - 2*math.Pi, 1, 1, 0.25, 0.25, terminated, 1},
+		{2, 1, 2, 0, 0, strayed, 1},
 	}
 	var got [][]float32
 	for i := range a.Replay().Len() {

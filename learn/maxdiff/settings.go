@@ -19,7 +19,7 @@ import (
 type Settings struct {
 	mppi.Settings `yaml:",inline"`
 	AlphaUnit     string  `yaml:"alpha_unit"  help:"reward takes alpha as it is; spread takes it as the entropy's spread over the samples, relative to the cost's" oneof:"reward spread"`
-	EarlyAlpha    float64 `yaml:"early_alpha" help:"factor on alpha at the start of training" min:"0"`
+	EarlyAlpha    float64 `yaml:"early_alpha" help:"factor on alpha at the start of training; at most 5 once an episode has terminated" min:"0"`
 	Early         int     `yaml:"early"       help:"decisions for which that factor holds" min:"0"`
 	Fade          int     `yaml:"fade" help:"further decisions after which the factor is halfway back to 1; 0 ends it at once" min:"0"`
 	Warmup        int     `yaml:"warmup" help:"decisions taken at random before the first plan" min:"0"`
@@ -49,14 +49,14 @@ func Defaults(spec env.Spec) Settings {
 	criticWidth, warmup := max(64, kernel.RoundUp(width/2)), min(max(64*actions*actions, 256), 4096)
 	s := Settings{
 		Settings:  mppi.Defaults(),
-		AlphaUnit: "spread", EarlyAlpha: 11, Early: warmup, Fade: 600, Warmup: warmup, Narrow: true,
+		AlphaUnit: "spread", EarlyAlpha: 50, Early: warmup, Fade: 600, Warmup: warmup, Narrow: true,
 		Hidden: []int{width, width}, Normalise: true, Batch: 128, Updates: 2, Rate: 1e-3, Replay: 1e6,
-		Critic: "policy", CriticHidden: []int{criticWidth, criticWidth}, Discount: 0.99, Trace: 0.85, Follow: 0.05,
+		Critic: "policy", CriticHidden: []int{criticWidth, criticWidth}, Discount: 0.99, Trace: 0.85, Follow: 0.1,
 	}
 	s.Samples, s.Horizon, s.Block = 128, min(max(24/actions, 4), 8), 32
 	s.Noise = []float64{math.Round(42/math.Sqrt(float64(max(actions, 2)))) / 100}
 	s.Correlation, s.Forget, s.ESS = 0.3, 0.15, 0.07
-	s.Alpha, s.Ridge, s.Coordinates = 0.2, 0.1, slices.Clone(spec.Diffuse)
+	s.Alpha, s.Ridge, s.Coordinates = 0.04, 0.1, slices.Clone(spec.Diffuse)
 	if len(s.Coordinates) == 0 {
 		for c := range spec.Observations {
 			s.Coordinates = append(s.Coordinates, c)
@@ -80,16 +80,24 @@ func Thesis() Settings {
 	return s
 }
 
+// cautiousAlpha caps EarlyAlpha in a task whose episodes can terminate. Bold
+// exploration there mostly shows the agent how to fall.
+const cautiousAlpha = 5
+
 // alphaFactor is the factor on alpha after that many decisions.
-func (s *Settings) alphaFactor(decisions int) float64 {
+func (s *Settings) alphaFactor(decisions int, cautious bool) float64 {
+	early := s.EarlyAlpha
+	if cautious {
+		early = min(early, cautiousAlpha)
+	}
 	switch {
 	case decisions < s.Early:
-		return s.EarlyAlpha
+		return early
 	case s.Fade == 0:
 		return 1
 	}
 	late := float64(decisions-s.Early) / float64(s.Fade)
-	return 1 + (s.EarlyAlpha-1)/(1+late*late)
+	return 1 + (early-1)/(1+late*late)
 }
 
 func (s *Settings) criticHidden() []int {

@@ -46,13 +46,16 @@ func (s *shard) draw(key rng.Key) {
 // averaged over them and the batch, and of the Bernoulli one of termination.
 func (s *shard) fit(outputs int) {
 	s.pass.Forward()
-	share := 1 / float32(s.s.Batch*outputs)
+	share, brief := 1/float32(s.s.Batch*outputs), s.columns[s.brief]
 	for i := range outputs {
 		column, gradient := s.change+i, s.pass.OutputGradient.Row(i)
 		kernel.ToSingle(gradient, s.units[column].scale, s.columns[column], s.units[column].shift, -math.MaxFloat32, math.MaxFloat32)
 		precision, misfit := float32(math.Exp(-2*float64(s.logSD[i]))), float32(0)
 		for k, y := range s.pass.Output.Row(i) {
 			miss := y - gradient[k]
+			if brief[k] != 0 && i < s.states { // not the change of a whole decision
+				miss = 0
+			}
 			gradient[k], misfit = share*precision*miss, misfit+miss*miss
 		}
 		s.misfit[i] = misfit

@@ -159,5 +159,5 @@ func (w *world) save(state map[string]any) {
 	w.adam.State(state, "model")
 	w.scaler.State(state, "scaler")
 	state["model.log_sd"], state["model.log_sd_adam_mean"], state["model.log_sd_adam_square"] = w.logSD, w.logSDMean, w.logSDSquare
-	state["model.can_end"] = &w.canEnd
+	state["can_end"] = &w.canEnd
 }
