@@ -25,30 +25,30 @@ linters:
       # Imports run one way. Each rule lists what its tier may not reach.
       rules:
         base:
-          files: ["**/internal/{kernel,rng,parallel,settings,entropy,table,gridmap,nn}/**", "**/{vec,traj,chain}/**", "!$test"]
+          files: ["${config-path}/internal/{kernel,rng,parallel,settings,entropy,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/sim
         sim:
-          files: ["**/internal/{kernel,rng,parallel,settings,entropy,table,gridmap,nn}/**", "**/{vec,traj,chain,sim}/**", "!$test"]
+          files: ["${config-path}/internal/{kernel,rng,parallel,settings,entropy,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain,sim}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/env
             - pkg: github.com/caliber/caliber/infer
             - pkg: github.com/caliber/caliber/control
         methods:
-          files: ["**/internal/{kernel,rng,parallel,settings,entropy,table,gridmap,nn}/**", "**/{vec,traj,chain,sim,env,infer,control}/**", "!$test"]
+          files: ["${config-path}/internal/{kernel,rng,parallel,settings,entropy,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain,sim,env,infer,control}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/learn
         learning:
-          files: ["**/internal/{kernel,rng,parallel,settings,entropy,table,gridmap,nn}/**", "**/{vec,traj,chain,sim,env,infer,control,learn}/**", "!$test"]
+          files: ["${config-path}/internal/{kernel,rng,parallel,settings,entropy,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain,sim,env,infer,control,learn}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/run
         library:
-          files: ["$all", "!**/internal/{report,sweep,cli}/**", "!**/{cmd,experiments,bench}/**", "!$test"]
+          files: ["$all", "!${config-path}/internal/{report,sweep,cli}/**", "!${config-path}/{cmd,experiments,bench}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/internal/report
             - pkg: github.com/caliber/caliber/internal/sweep
         commands:
-          files: ["$all", "!**/internal/cli/**", "!**/{cmd,experiments,bench}/**", "!$test"]
+          files: ["$all", "!${config-path}/internal/cli/**", "!${config-path}/{cmd,experiments,bench}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/internal/cli
   exclusions:

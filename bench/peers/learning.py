@@ -7,10 +7,12 @@ Prints milliseconds: the whole step, and its rollouts alone in two precisions.
 import copy
 import json
 import sys
+from itertools import pairwise
 
 import torch
-from timing import median_ms
 from torch import Tensor, nn
+
+from timing import median_ms
 
 STATES, ACTIONS, BATCH, SAMPLES, HORIZON, *HIDDEN = map(int, sys.argv[1:])
 UPDATES = 5
@@ -49,7 +51,7 @@ class Agent:
     @torch.inference_mode()
     def improve_plan(self) -> None:
         noise = torch.randn(HORIZON, SAMPLES, ACTIONS).mul_(0.25)
-        for earlier, later in zip(noise[:-1], noise[1:], strict=True):
+        for earlier, later in pairwise(noise):
             later.add_(earlier, alpha=0.5)
         worth, states = rollouts(self.model, self.value, self.plan + noise, torch.float32)
         paths = torch.stack(states, dim=1)[..., :DIFFUSED]

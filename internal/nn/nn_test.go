@@ -8,8 +8,8 @@ import (
 	"github.com/caliber/caliber/internal/rng"
 )
 
-func randomBatch(features, samples int, key rng.Key) Matrix {
-	m, r := NewMatrix(features, samples), key.Rand()
+func randomBatch(features, samples int) Matrix {
+	m, r := NewMatrix(features, samples), rng.Key(2).Rand()
 	for i := range features {
 		for j := range samples {
 			m.Row(i)[j] = float32(r.NormFloat64())
@@ -63,7 +63,7 @@ func descend(a *Adam, input Matrix, width int) (last *Pass) {
 }
 
 func TestGradientsMatchFiniteDifferences(t *testing.T) {
-	n, input := New(5, []int{50, 7}, 3, 0, 1), randomBatch(5, 21, 2)
+	n, input := New(5, []int{50, 7}, 3, 0, 1), randomBatch(5, 21)
 	a := NewAdam(n, 21, 0)
 	pass, byInput := descend(a, input, 32), NewMatrix(3, 21)
 	pass.InputGradient(byInput, 2)
@@ -94,7 +94,7 @@ func TestTheFirstStepIsTheRateAndTheTargetFollows(t *testing.T) {
 	n := New(3, []int{8}, 2, 0, 1)
 	before, a := n.Clone(), NewAdam(n, 16, 0.01)
 	a.Target, a.Follow = n.Clone(), 0.25
-	descend(a, randomBatch(3, 16, 2), 16)
+	descend(a, randomBatch(3, 16), 16)
 	for i, g := range a.gradient.Parameters {
 		want := -0.01 * float64(g) / (math.Abs(float64(g)) + 1e-8)
 		moved, followed := n.Parameters[i]-before.Parameters[i], a.Target.Parameters[i]-before.Parameters[i]
@@ -105,7 +105,7 @@ func TestTheFirstStepIsTheRateAndTheTargetFollows(t *testing.T) {
 }
 
 func TestTrainingDescendsAlikeInAnyShards(t *testing.T) {
-	input := randomBatch(4, 100, 2)
+	input := randomBatch(4, 100)
 	var first []float32
 	for _, width := range []int{16, 48, 112} {
 		n := New(4, []int{30, 30}, 2, 0, 1)
@@ -123,7 +123,7 @@ func TestTrainingDescendsAlikeInAnyShards(t *testing.T) {
 }
 
 func TestANarrowPassIsClose(t *testing.T) {
-	n, input := New(12, []int{200, 100, 50}, 4, 0, 1), randomBatch(12, 32, 2)
+	n, input := New(12, []int{200, 100, 50}, 4, 0, 1), randomBatch(12, 32)
 	exact, narrow := n.NewPass(input), n.NewNarrowPass(input)
 	n.Round()
 	exact.Forward()

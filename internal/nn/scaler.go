@@ -7,8 +7,8 @@ import "math"
 // seen nothing leaves numbers as they are.
 type Scaler struct {
 	Mean, Least, Most []float64
-	squares []float64 // summed squared deviations
-	count   int
+	squares           []float64 // summed squared deviations
+	count             int
 }
 
 // NewScaler returns a scaler of that many numbers.

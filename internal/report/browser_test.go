@@ -15,11 +15,15 @@ import (
 	"github.com/caliber/caliber/internal/testenv"
 )
 
+// patience only ends a hung test; a busy machine stays well within it.
+const patience = 5 * time.Minute
+
 // browser starts a Chromium in which no name or address resolves.
 func browser(t *testing.T) context.Context {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Program(t, "chromium")),
-		chromedp.NoSandbox, chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.Flag("no-proxy-server", true))
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 3*time.Minute)
+		chromedp.NoSandbox, chromedp.WSURLReadTimeout(patience),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.Flag("no-proxy-server", true))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), patience)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
@@ -72,7 +76,7 @@ func TestPageInChromium(t *testing.T) {
 	atEnd := value(picture)
 
 	do(chromedp.Do(ctx, chromedp.Click(chromedp.CSS(".play"))))
-	_, err := chromedp.Run(ctx, chromedp.Poll[bool](fmt.Sprintf("parseFloat(%[1]s) > 0.1 && parseFloat(%[1]s) < 39", clock)))
+	_, err := chromedp.Run(ctx, chromedp.Poll[bool](fmt.Sprintf("parseFloat(%[1]s) > 0.1 && parseFloat(%[1]s) < 39", clock), chromedp.WithPollingTimeout(patience)))
 	do(err)
 	expect("document.querySelector('.play').textContent", "Pause")
 
