@@ -29,9 +29,6 @@ func (r *Replay) Len() int { return min(r.added, r.capacity) }
 // Width is the count of numbers in a row.
 func (r *Replay) Width() int { return r.width }
 
-// Capacity is the most rows that can be held.
-func (r *Replay) Capacity() int { return r.capacity }
-
 // Add returns the next row for the caller to fill, which replaces the oldest
 // once the replay is full.
 func (r *Replay) Add() []float32 {

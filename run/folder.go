@@ -1,12 +1,8 @@
 package run
 
 import (
-	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -78,37 +74,3 @@ func (f *folder) acquire() error {
 }
 
 func (f *folder) Close() error { return cmp.Or(f.lock.Unlock(), f.Root.Close()) }
-
-// replace writes a file so that, whatever happens, it has either all of its old
-// content or all of the new.
-func (f *folder) replace(name string, write func(io.Writer) error) error {
-	temporary := name + ".partial"
-	err := f.create(temporary, write)
-	if err == nil {
-		err = f.Rename(temporary, name)
-	}
-	if err != nil {
-		_ = f.Remove(temporary) // to free a full disk; the next write removes it too
-		return fmt.Errorf("writing %s: %w", filepath.Join(f.Name(), name), err)
-	}
-	return nil
-}
-
-func (f *folder) replaceWith(name string, content []byte) error {
-	return f.replace(name, func(w io.Writer) error {
-		_, err := w.Write(content)
-		return err
-	})
-}
-
-func (f *folder) create(name string, write func(io.Writer) error) error {
-	if err := f.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	file, err := f.Create(name)
-	if err != nil {
-		return err
-	}
-	w := bufio.NewWriterSize(file, 1<<16)
-	return cmp.Or(write(w), w.Flush(), file.Sync(), file.Close())
-}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/caliber/caliber/internal/atomicfile"
 	"github.com/caliber/caliber/learn"
 )
 
@@ -88,7 +89,7 @@ type log struct {
 // openLog puts both files back as they were at a checkpoint, which holds the
 // episodes and the size of the events.
 func openLog(f *folder, episodes []Episode, eventsSize int) (*log, error) {
-	err := f.replace(episodesFile, func(w io.Writer) error {
+	err := atomicfile.Stream(f.Root, episodesFile, func(w io.Writer) error {
 		_, err := fmt.Fprintln(w, episodesHeader)
 		for _, episode := range episodes {
 			err = cmp.Or(err, episode.write(w))

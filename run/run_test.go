@@ -19,6 +19,7 @@ import (
 	"codeberg.org/sbinet/npyio/npz"
 
 	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/atomicfile"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/internal/testenv"
 	"github.com/caliber/caliber/run"
@@ -162,7 +163,7 @@ func TestResumingAfterAKillRepeatsAndLosesNoRow(t *testing.T) {
 	}
 	rows := must(os.OpenFile(filepath.Join(killed, "episodes.csv"), os.O_APPEND|os.O_WRONLY, 0))
 	must(rows.WriteString("800,4,-12"))
-	must(0, errors.Join(rows.Close(), os.WriteFile(filepath.Join(killed, "checkpoint.npz.partial"), []byte("PK"), 0o666)))
+	must(0, errors.Join(rows.Close(), os.WriteFile(filepath.Join(killed, "checkpoint.npz"+atomicfile.Suffix), []byte("PK"), 0o666)))
 	if n := len(must(run.ReadEpisodes(killed))); n != 3 {
 		t.Errorf("%d whole rows, want 3", n)
 	}
@@ -207,7 +208,7 @@ func requireError(t *testing.T, err error, want string) {
 
 func TestAFailedCheckpointLeavesTheLastOne(t *testing.T) {
 	dir := train(t, "pendulum", quick["sac"]+" steps=50")
-	must(0, os.MkdirAll(filepath.Join(dir, "checkpoint.npz.partial", "in the way"), 0o777))
+	must(0, os.MkdirAll(filepath.Join(dir, "checkpoint.npz"+atomicfile.Suffix, "in the way"), 0o777))
 	training := must(run.Resume(dir, "", set("steps=100")))
 	requireError(t, errors.Join(training.Run(t.Context(), nil), training.Close()), "writing "+filepath.Join(dir, "checkpoint.npz"))
 	resumed := must(run.Resume(dir, "", nil))
@@ -277,7 +278,7 @@ func TestWrongRequests(t *testing.T) {
 		"samples=1e12":                    "samples",
 		"agent=sac batch=1e12":            "batch",
 		"agent=sac hidden=8192,8192,8192": "gigabytes",
-		"sampels=3":                       `did you mean "samples"`,
+		"sammples=3":                      `did you mean "samples"`,
 		"task.gravty=3":                   `did you mean "task.gravity"`,
 		"agent=ppo":                       "maxdiff, mppi, sac",
 		"agent=mppi alpha=3":              "use maxdiff",

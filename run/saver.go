@@ -1,6 +1,10 @@
 package run
 
-import "time"
+import (
+	"time"
+
+	"github.com/caliber/caliber/internal/atomicfile"
+)
 
 // checkpointShare is the largest share of wall time spent writing checkpoints.
 const checkpointShare = 0.02
@@ -32,7 +36,7 @@ func (s *saver) saveIfDue(snapshot func() checkpoint) error {
 	c, result := snapshot(), make(chan error, 1)
 	s.writing = result
 	go func() {
-		err := s.folder.replace(checkpointFile, c.write)
+		err := atomicfile.Stream(s.folder.Root, checkpointFile, c.write)
 		s.due = start.Add(max(s.interval, time.Duration(float64(time.Since(start))/checkpointShare)))
 		result <- err
 	}()
@@ -42,7 +46,7 @@ func (s *saver) saveIfDue(snapshot func() checkpoint) error {
 // saveNow writes a checkpoint and waits for it.
 func (s *saver) saveNow(c checkpoint) error {
 	_ = s.wait() // this checkpoint supersedes that one
-	return s.folder.replace(checkpointFile, c.write)
+	return atomicfile.Stream(s.folder.Root, checkpointFile, c.write)
 }
 
 func (s *saver) wait() error {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/caliber/caliber/internal/atomicfile"
 	"github.com/caliber/caliber/internal/settings"
 	"github.com/caliber/caliber/internal/version"
 	"github.com/caliber/caliber/learn"
@@ -84,7 +85,7 @@ func (t *Training) Create(dir string) (err error) {
 		}
 	}
 	t.folder = folder
-	return t.folder.replace(checkpointFile, t.checkpoint().write)
+	return atomicfile.Stream(t.folder.Root, checkpointFile, t.checkpoint().write)
 }
 
 // Resume continues a run from its checkpoint, in the task if one is named.
@@ -157,11 +158,11 @@ func (t *Training) Run(ctx context.Context, progress func(*Episode)) (err error)
 	}
 	t.Config.Steps = max(t.Config.Steps, t.Steps())
 	if t.Config.model != nil {
-		if err := t.folder.replaceWith(modelFile, t.Config.model); err != nil {
+		if err := atomicfile.WriteIn(t.folder.Root, modelFile, t.Config.model); err != nil {
 			return err
 		}
 	}
-	if err := t.folder.replaceWith(configFile, settings.Format(t.Config)); err != nil {
+	if err := atomicfile.WriteIn(t.folder.Root, configFile, settings.Format(t.Config)); err != nil {
 		return err
 	}
 	t.output.attach(t.folder)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caliber/caliber/env/process"
 	"github.com/caliber/caliber/internal/settings"
+	"github.com/caliber/caliber/internal/shell"
 )
 
 // A run folder may come from a stranger, so nothing that could name code is
@@ -58,31 +59,25 @@ func (c Config) checkRepeated(named bool, changes Changes) error {
 
 // Arguments returns what follows "caliber eval" or "caliber train --resume" for
 // this run in dir, quoted for a POSIX shell.
-func (c Config) Arguments(dir string) string { return shellQuote(dir) + c.repeat() }
+func (c Config) Arguments(dir string) string { return shown(dir) + c.repeat() }
 
 func (c Config) repeat() string {
 	var flags string
 	if c.namesCode() {
-		flags = " --task " + shellQuote(c.TaskName)
+		flags = " --task " + shown(c.TaskName)
 	}
 	for _, key := range c.textArguments() {
-		flags += " --set " + shellQuote("task."+key+"="+settings.Of(key, c.arguments()[key])[0].Value.String())
+		flags += " --set " + shown("task."+key+"="+settings.Of(key, c.arguments()[key])[0].Value.String())
 	}
 	return flags
 }
 
-// shellQuote shows a character that a terminal would hide as U+FFFD.
-func shellQuote(word string) string {
-	if !strings.ContainsFunc(word, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./:=", r)
-	}) {
-		return word
-	}
-	visible := strings.Map(func(r rune) rune {
+// shown quotes a word, with U+FFFD for a character that a terminal would hide.
+func shown(word string) string {
+	return shell.Quote(strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r
 		}
 		return unicode.ReplacementChar
-	}, word)
-	return "'" + strings.ReplaceAll(visible, "'", `'\''`) + "'"
+	}, word))
 }

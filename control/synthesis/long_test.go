@@ -3,13 +3,13 @@ package synthesis_test
 import (
 	"fmt"
 	"math"
-	"os"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/caliber/caliber/control/synthesis"
 	"github.com/caliber/caliber/infer/spread"
+	"github.com/caliber/caliber/internal/testenv"
 	"github.com/caliber/caliber/sim/robot"
 	"github.com/caliber/caliber/traj"
 )
@@ -18,15 +18,8 @@ import (
 
 const seeds = 10
 
-func long(t *testing.T) {
-	t.Helper()
-	if os.Getenv("CALIBER_LONG") == "" {
-		t.Skip("takes minutes; set CALIBER_LONG=1")
-	}
-}
-
 func TestLongAcrobot(t *testing.T) {
-	long(t)
+	testenv.Long(t)
 	held := 0
 	for seed := 1; seed <= seeds; seed++ {
 		run, upright := start(t, "acrobot", fmt.Sprint("seed=", seed)), 0
@@ -70,14 +63,14 @@ func meanCoverage(t *testing.T, set ...string) float64 {
 }
 
 func TestLongHopperCoversTheN(t *testing.T) {
-	long(t)
+	testenv.Long(t)
 	if planned, random := meanCoverage(t, "map=n"), meanCoverage(t, "map=n", "policy=random"); planned < 0.9 || planned <= random {
 		t.Errorf("it covers %v, and random actions %v", planned, random)
 	}
 }
 
 func TestLongHoppersInTheHouse(t *testing.T) {
-	long(t)
+	testenv.Long(t)
 	for seed := 1; seed <= seeds; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			run, _ := hop(t, seed, "map=house", "agents=5")
@@ -87,7 +80,7 @@ func TestLongHoppersInTheHouse(t *testing.T) {
 }
 
 func TestLongHopperDiffuses(t *testing.T) {
-	long(t)
+	testenv.Long(t)
 	var paths []traj.Path
 	for seed := 1; seed <= seeds; seed++ {
 		_, own := hop(t, seed)
@@ -105,7 +98,7 @@ func TestLongHopperDiffuses(t *testing.T) {
 }
 
 func TestLongHopperInAWell(t *testing.T) {
-	long(t)
+	testenv.Long(t)
 	last := 0.0
 	for _, alpha := range []string{"0", "5", "20", "80"} {
 		_, paths := hop(t, 1, "quadratic=0.1", "alpha="+alpha)

@@ -48,7 +48,7 @@ type Well struct {
 // Defaults returns the settings of one agent that only follows its own cost.
 func Defaults() Settings {
 	s := Settings{
-		Agents: 1, Seed: 1, Policy: "planner", GoalWeight: 1, Radius: 0.1, Tile: 0.5, WallCost: 15,
+		Agents: 1, Policy: "planner", GoalWeight: 1, Radius: 0.1, Tile: 0.5, WallCost: 15,
 		Filter: true, BackupSteps: 60, Barrier: barrier.Defaults(), Planner: mppi.Defaults(),
 	}
 	s.Planner.Ridge, s.Planner.Windup = 1e-3, 1

@@ -1,33 +1,66 @@
-// Package atomicfile replaces small files so that a reader, or a crash, finds
-// either all of the old content or all of the new.
+// Package atomicfile replaces files so that a reader, or a crash, finds either
+// all of the old content or all of the new. One process at a time may write a path.
 package atomicfile
 
 import (
+	"bufio"
 	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
 
 // Suffix ends the name of a file that is still being written. One that a crash
-// leaves is taken over by the next Write.
+// leaves is taken over by the next write.
 const Suffix = ".caliber-partial"
 
-// Write replaces a file, creating its folder if need be. One process at a time
-// may write a path.
+// Write replaces a file, creating its folder if need be.
 func Write(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	partial := path + Suffix
-	_ = os.Remove(partial)
-	f, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	dir, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	defer os.Remove(partial)
-	_, err = f.Write(content)
-	if err = cmp.Or(err, f.Sync(), f.Close()); err != nil {
+	defer dir.Close()
+	return WriteIn(dir, filepath.Base(path), content)
+}
+
+// WriteIn replaces a file in dir.
+func WriteIn(dir *os.Root, name string, content []byte) error {
+	return Stream(dir, name, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
+}
+
+// Stream replaces a file in dir with what write produces, unless write fails.
+func Stream(dir *os.Root, name string, write func(io.Writer) error) error {
+	partial := name + Suffix
+	err := create(dir, partial, write)
+	if err == nil {
+		err = dir.Rename(partial, name)
+	}
+	if err != nil {
+		_ = dir.Remove(partial) // to free a full disk; the next write removes it too
+		return fmt.Errorf("writing %s: %w", filepath.Join(dir.Name(), name), err)
+	}
+	return nil
+}
+
+// create writes a new file, never through a link that has its name.
+func create(dir *os.Root, name string, write func(io.Writer) error) error {
+	if err := dir.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return os.Rename(partial, path)
+	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(file, 1<<16)
+	return cmp.Or(write(w), w.Flush(), file.Sync(), file.Close())
 }

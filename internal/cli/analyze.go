@@ -156,11 +156,8 @@ func (cmd *recordingFlags) print(c *console, f *findings) error {
 	if cmd.JSON {
 		return c.printJSON(f.json)
 	}
-	fmt.Fprintln(w)
-	for _, stat := range f.summary {
-		fmt.Fprintf(w, "%s\t%s\n", stat.Label, strings.TrimSpace(report.Cell(stat.Value)+" "+stat.Note))
-	}
-	if err := w.Flush(); err != nil {
+	c.printf("\n")
+	if err := f.summary.Print(c.stdout); err != nil {
 		return err
 	}
 	if f.verdict != "" {

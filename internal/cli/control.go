@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/caliber/caliber/control/synthesis"
 	"github.com/caliber/caliber/internal/report"
@@ -89,9 +88,5 @@ func (cmd *controlCmd) Run(ctx context.Context, c *console) error {
 	if cmd.JSON {
 		return c.printJSON(result)
 	}
-	for _, s := range log.summary(result) {
-		c.printf("%s\n", strings.TrimSpace(fmt.Sprintf("%-18s %s %s", s.Label, report.Cell(s.Value), s.Note)))
-	}
-	c.printf("%-18s %s\n", "report", filepath.Join(dir, reportFile))
-	return nil
+	return append(log.summary(result), report.Stat{Label: "report", Value: filepath.Join(dir, reportFile)}).Print(c.stdout)
 }

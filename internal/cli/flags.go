@@ -13,7 +13,7 @@ import (
 // seedFlag is --seed. The seed is also a setting, so that config.yaml repeats a
 // run: pass flag("seed", cmd.Seed) to [settingsFlags.load].
 type seedFlag struct {
-	Seed *uint64 `placeholder:"N" help:"Seed of all randomness."`
+	Seed *uint64 `placeholder:"N" help:"Seed of all randomness (default 0)."`
 }
 
 // threadsFlag is --threads. Embedding it is enough.

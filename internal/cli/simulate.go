@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"strings"
 
 	"github.com/caliber/caliber/internal/report"
 	"github.com/caliber/caliber/internal/rng"
@@ -95,17 +94,17 @@ func (p runPlan) begin(s study) ([]string, error) {
 func (cmd *simulateCmd) defaults() (study, runPlan) {
 	switch cmd.System {
 	case "smarticles":
-		return &smarticleStudy{Settings: smarticle.Defaults()}, runPlan{Seed: 1, Runs: 64, Duration: 80, Every: 0.1}
+		return &smarticleStudy{Settings: smarticle.Defaults()}, runPlan{Runs: 64, Duration: 80, Every: 0.1}
 	case "particles":
-		return &particleStudy{Settings: beating.Defaults()}, runPlan{Seed: 1, Runs: 1, Duration: 300, Every: 0.05}
+		return &particleStudy{Settings: beating.Defaults()}, runPlan{Runs: 1, Duration: 300, Every: 0.05}
 	case "design":
-		return &designStudy{Particles: 8, Leader: -2}, runPlan{Seed: 1, Runs: 1, Duration: 1000, Every: 0.1}
+		return &designStudy{Particles: 8, Leader: -2}, runPlan{Runs: 1, Duration: 1000, Every: 0.1}
 	case "diffusion":
 		return &landscapeStudy{Settings: diffusion.LandscapeDefaults(), Survey: surveyPlan{Walkers: 4000}},
-			runPlan{Seed: 1, Runs: 32, Duration: 200, Every: 0.02}
+			runPlan{Runs: 32, Duration: 200, Every: 0.02}
 	default:
 		return &graphStudy{Settings: diffusion.GraphDefaults(), Survey: surveyPlan{Walkers: 20000}},
-			runPlan{Seed: 1, Runs: 8, Duration: 40, Every: 0.1}
+			runPlan{Runs: 8, Duration: 40, Every: 0.1}
 	}
 }
 
@@ -162,8 +161,5 @@ func (cmd *simulateCmd) Run(ctx context.Context, c *console) error {
 	if cmd.JSON {
 		return c.printJSON(result)
 	}
-	for _, stat := range summary {
-		c.printf("%-22s %s\n", stat.Label, strings.TrimSpace(report.Cell(stat.Value)+" "+stat.Note))
-	}
-	return nil
+	return summary.Print(c.stdout)
 }

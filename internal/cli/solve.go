@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime/debug"
-	"strings"
 
 	"github.com/caliber/caliber/control/bridge"
 	"github.com/caliber/caliber/internal/report"
@@ -105,7 +104,7 @@ func (cmd *solveCmd) Run(ctx context.Context, c *console) error {
 }
 
 func (cmd *solveCmd) problem() (*problem, error) {
-	p := &problem{Paths: 20, Seed: 1, Settings: bridge.Defaults(), dir: filepath.Dir(cmd.File)}
+	p := &problem{Paths: 20, Settings: bridge.Defaults(), dir: filepath.Dir(cmd.File)}
 	if cmd.File != "" {
 		file, err := settings.Read(cmd.File)
 		if err != nil {
@@ -149,8 +148,8 @@ func (cmd *solveCmd) show(c *console, p *problem, a *solution, shortfall error) 
 		return c.printJSON(a.json())
 	}
 	c.printf("%s\n", a.title)
-	for _, stat := range a.summary {
-		c.printf("  %-20s %s\n", stat.Label, strings.TrimSpace(report.Cell(stat.Value)+" "+stat.Note))
+	if err := a.summary.Print(c.stdout); err != nil {
+		return err
 	}
 	c.printf("\n%s\n", a.table.Title)
 	return a.table.Print(c.stdout)

@@ -20,6 +20,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/caliber/caliber/internal/report"
+	"github.com/caliber/caliber/internal/shell"
 	"github.com/caliber/caliber/internal/sweep"
 	"github.com/caliber/caliber/internal/sweep/compare"
 	"github.com/caliber/caliber/run"
@@ -162,7 +163,7 @@ func (cmd *sweepCmd) list(c *console, f *sweep.Folder, states []sweep.State) err
 	for i, r := range f.Runs {
 		command := slices.Concat([]string{"caliber"}, r.Args, []string{"--seed=" + strconv.FormatUint(r.Seed, 10)})
 		runs = append(runs, listed{r.Name, states[i].Status, command})
-		t.Add(r.Name, string(states[i].Status), sweep.Quote(command...))
+		t.Add(r.Name, string(states[i].Status), shell.Quote(command...))
 	}
 	c.notef("%s", tally(states))
 	if cmd.JSON {
@@ -327,7 +328,7 @@ func (cmd *sweepJobCmd) Run(ctx context.Context, c *console) error {
 		}()
 	}
 	return job.Do(ctx, func(args []string) ([]byte, error) {
-		c.notef("%s caliber %s", time.Now().Format(time.DateTime), sweep.Quote(args...))
+		c.notef("%s caliber %s", time.Now().Format(time.DateTime), shell.Quote(args...))
 		var printed bytes.Buffer
 		err := (&console{stdin: strings.NewReader(""), stdout: &printed, stderr: c.stderr}).execute(ctx, args)
 		return printed.Bytes(), err

@@ -21,12 +21,14 @@ import (
 	"embed"
 	"fmt"
 	"html/template"
+	"io"
 	"math"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
+	"text/tabwriter"
 
 	"github.com/caliber/caliber/internal/atomicfile"
 )
@@ -63,6 +65,15 @@ type Stat struct {
 	Label string
 	Value any
 	Note  string // units or an interval
+}
+
+// Print writes the results as aligned lines of text.
+func (b Summary) Print(w io.Writer) error {
+	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, stat := range b {
+		fmt.Fprintf(aligned, "%s\t%s\n", stat.Label, strings.TrimSpace(Cell(stat.Value)+" "+stat.Note))
+	}
+	return aligned.Flush()
 }
 
 func (b Heading) view() (string, any) { return "heading", b }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/caliber/caliber/internal/shell"
 )
 
 func load(t *testing.T, text string) (*Plan, error) {
@@ -30,7 +32,7 @@ variant=b,single_shot=true,seed=0: train 'exec:x $(y)' --single-shot=true
 		}
 		got := ""
 		for _, r := range p.Runs {
-			got += r.Name + ": " + Quote(r.Args...) + "\n"
+			got += r.Name + ": " + shell.Quote(r.Args...) + "\n"
 		}
 		if got != want {
 			t.Errorf("%s\ngave\n%s", text, got)

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/caliber/caliber/internal/shell"
 )
 
 // Slurm is what each run asks of a cluster. Text left empty takes the cluster's
@@ -243,7 +245,7 @@ func (f *Folder) script(program string, runs []int) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		fmt.Fprintf(&b, "%d) log=%s; set -- %s %s ;;\n", task, Quote(log), Quote(program), Quote(args...))
+		fmt.Fprintf(&b, "%d) log=%s; set -- %s %s ;;\n", task, shell.Quote(log), shell.Quote(program), shell.Quote(args...))
 	}
 	b.WriteString("esac\n")
 	if f.Runs[runs[0]].Trains() {
@@ -252,15 +254,4 @@ func (f *Folder) script(program string, runs []int) (string, error) {
 		b.WriteString("requeues=0\n") // it would start afresh and run out of time again
 	}
 	return b.String() + supervise, nil
-}
-
-// Quote joins words so that a POSIX shell takes each as it is.
-func Quote(words ...string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if word == "" || strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=,.:/") != "" {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/caliber/caliber/internal/cli"
-	"github.com/caliber/caliber/internal/sweep"
 )
 
 func TestMain(m *testing.M) {
@@ -148,13 +147,5 @@ func TestKilledSweepGivesTheSameResults(t *testing.T) {
 	}
 	if summary := b.read("calm/summary.csv"); !strings.Contains(summary, `,"'=it's $(touch oops) ""x""`) {
 		t.Errorf("the variant's name is not kept as text:\n%s", summary)
-	}
-}
-
-func TestQuoteSurvivesTheShell(t *testing.T) {
-	words := []string{"", "a b", "it's", `"`, "$(exit 1)", "`x`", "a\nb", `\`, "*", "~", "a#b;c", "é", "plain=1,2"}
-	out, err := exec.Command("sh", "-c", `printf '%s\0' `+sweep.Quote(words...)).Output()
-	if want := strings.Join(words, "\x00") + "\x00"; err != nil || string(out) != want {
-		t.Errorf("got %q, %v", out, err)
 	}
 }

@@ -3,7 +3,6 @@ package smarticle_test
 import (
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"testing"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/caliber/caliber/infer/rattling"
 	"github.com/caliber/caliber/internal/parallel"
+	"github.com/caliber/caliber/internal/testenv"
 	"github.com/caliber/caliber/sim"
 	"github.com/caliber/caliber/sim/smarticle"
 	"github.com/caliber/caliber/traj"
@@ -26,9 +26,7 @@ type experiment struct {
 
 // newExperiment skips the test unless it is asked for: together they take a minute.
 func newExperiment(t *testing.T, runs, seconds int) experiment {
-	if os.Getenv("CALIBER_EXPERIMENTS") == "" {
-		t.Skip("set CALIBER_EXPERIMENTS=1 to repeat the experiments of chapter 3")
-	}
+	testenv.Long(t)
 	return experiment{settings: smarticle.Defaults(), runs: runs, seconds: seconds}
 }
 
