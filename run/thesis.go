@@ -32,7 +32,8 @@ func (c Config) thesisMaxDiff(usual maxdiff.Settings) maxdiff.Settings {
 			s.Alpha = 15
 		}
 	default:
-		s.Alpha, s.Coordinates, s.Weights = usual.Alpha, usual.Coordinates, usual.Weights
+		s.Alpha, s.AlphaUnit, s.EarlyAlpha, s.Early, s.Fade = usual.Alpha, usual.AlphaUnit, usual.EarlyAlpha, usual.Early, usual.Fade
+		s.Coordinates, s.Weights = usual.Coordinates, usual.Weights
 	}
 	return s
 }
