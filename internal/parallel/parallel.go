@@ -21,12 +21,39 @@ type Team struct{ *crew }
 
 type crew struct {
 	work       func(worker, piece int)
-	pieces     int
-	unclaimed  atomic.Int64
 	unfinished atomic.Int64
 	failure    atomic.Pointer[any]
 	dismissed  atomic.Bool
-	bells      []bell // one per worker; the caller is worker 0
+	members    []member // the caller is worker 0
+}
+
+// A member starts each round with its own run of pieces, so that it meets the
+// same data as in the last one, in its own cache.
+type member struct {
+	bell
+	unclaimed atomic.Uint64 // the first such piece, then in the high half the end
+	_         [104]byte     // keeps members on separate cache lines
+}
+
+// claim takes the first of the member's pieces or, for another worker, the last.
+func (m *member) claim(own bool) (piece int, ok bool) {
+	for {
+		span := m.unclaimed.Load()
+		first, end := uint32(span), uint32(span>>32)
+		switch {
+		case first == end:
+			return 0, false
+		case own && m.unclaimed.CompareAndSwap(span, span+1):
+			return int(first), true
+		case !own && m.unclaimed.CompareAndSwap(span, span-1<<32):
+			return int(end - 1), true
+		}
+	}
+}
+
+func (m *member) hasWork() bool {
+	span := m.unclaimed.Load()
+	return uint32(span) != uint32(span>>32)
 }
 
 // NewTeam returns a team of the given size, or of GOMAXPROCS if it is 0.
@@ -34,9 +61,9 @@ func NewTeam(threads int) *Team {
 	if threads <= 0 {
 		threads = runtime.GOMAXPROCS(0)
 	}
-	c := &crew{bells: make([]bell, threads)}
-	for worker := range c.bells {
-		c.bells[worker].ring = make(chan struct{}, 1)
+	c := &crew{members: make([]member, threads)}
+	for worker := range c.members {
+		c.members[worker].ring = make(chan struct{}, 1)
 		if worker > 0 {
 			go c.serve(worker)
 		}
@@ -47,26 +74,28 @@ func NewTeam(threads int) *Team {
 }
 
 // Size is the number of workers, for callers that keep scratch memory for each.
-func (t *Team) Size() int { return len(t.bells) }
+func (t *Team) Size() int { return len(t.members) }
 
 // For calls work once for each piece in [0, pieces) and waits for them all.
 // Calls with the same worker number never overlap. A panic in work is raised
 // again in the caller. To avoid an allocation, build work once and keep it.
 func (t *Team) For(pieces int, work func(worker, piece int)) {
-	if pieces == 1 || len(t.bells) == 1 {
+	if pieces == 1 || len(t.members) == 1 {
 		for piece := range pieces {
 			work(0, piece)
 		}
 		return
 	}
-	t.work, t.pieces = work, pieces
+	t.work = work
 	t.unfinished.Store(int64(pieces))
-	t.unclaimed.Store(int64(pieces))
-	for worker := 1; worker < min(pieces, len(t.bells)); worker++ {
-		t.bells[worker].wake()
+	workers := min(pieces, len(t.members))
+	for worker := range workers {
+		first, end := worker*pieces/workers, (worker+1)*pieces/workers
+		t.members[worker].unclaimed.Store(uint64(end)<<32 | uint64(first))
+		t.members[worker].wake()
 	}
 	t.drain(0)
-	t.bells[0].await(func() bool { return t.unfinished.Load() == 0 })
+	t.members[0].await(func() bool { return t.unfinished.Load() == 0 })
 	t.work = nil // work may refer to the team's owner, which would keep it alive
 	if failure := t.failure.Swap(nil); failure != nil {
 		panic(*failure)
@@ -83,20 +112,17 @@ func For(pieces int, work func(piece int)) {
 func (c *crew) serve(worker int) {
 	for !c.dismissed.Load() {
 		c.drain(worker)
-		c.bells[worker].await(func() bool { return c.unclaimed.Load() > 0 || c.dismissed.Load() })
+		c.members[worker].await(func() bool { return c.members[worker].hasWork() || c.dismissed.Load() })
 	}
 }
 
-// drain runs pieces until none is left to claim. Nobody waits for a worker
-// that has claimed nothing, so a busy machine costs little.
+// drain runs the worker's own pieces and then any that others have left. Nobody
+// waits for a worker that has claimed nothing, so a busy machine costs little.
 func (c *crew) drain(worker int) {
-	for {
-		left := c.unclaimed.Load()
-		if left == 0 {
-			return
-		}
-		if c.unclaimed.CompareAndSwap(left, left-1) {
-			c.run(worker, c.pieces-int(left))
+	for i := range c.members {
+		from := &c.members[(worker+i)%len(c.members)]
+		for piece, ok := from.claim(i == 0); ok; piece, ok = from.claim(i == 0) {
+			c.run(worker, piece)
 		}
 	}
 }
@@ -108,7 +134,7 @@ func (c *crew) run(worker, piece int) {
 			c.failure.CompareAndSwap(nil, &failure)
 		}
 		if c.unfinished.Add(-1) == 0 {
-			c.bells[0].wake()
+			c.members[0].wake()
 		}
 	}()
 	if c.failure.Load() == nil {
@@ -118,8 +144,8 @@ func (c *crew) run(worker, piece int) {
 
 func (c *crew) dismiss() {
 	c.dismissed.Store(true)
-	for worker := range c.bells {
-		c.bells[worker].wake()
+	for worker := range c.members {
+		c.members[worker].wake()
 	}
 }
 

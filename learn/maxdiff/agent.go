@@ -26,6 +26,7 @@ type Agent struct {
 	planner *mppi.Planner
 
 	shards      []*shard
+	trainers    []func() // of each shard
 	optimisers  nn.Group
 	train, step func(worker, piece int)
 	updateKey   rng.Key
@@ -75,10 +76,13 @@ func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
 		return nil, err
 	}
 
-	for first := 0; first < s.Batch; first += shardSize {
-		shard := a.world.newShard(first, min(shardSize, s.Batch-first))
-		shard.critique = a.critic.trainer(shard)
-		a.shards = append(a.shards, shard)
+	// The critic and the world each draw the whole batch, and both rounds of an
+	// update list the critic first, so that a network tends to stay on one core.
+	for _, trainer := range []func(*shard) func(){a.critic.trainer, func(s *shard) func() { return a.world.trainer(s, a.critic.outputs()) }} {
+		for first := 0; first < s.Batch; first += shardSize {
+			shard := a.world.newShard(first, min(shardSize, s.Batch-first))
+			a.shards, a.trainers = append(a.shards, shard), append(a.trainers, trainer(shard))
+		}
 	}
 	a.optimisers = append(a.critic.optimisers(), a.world.adam)
 	a.train, a.step = a.trainShard, a.optimisers.Apply
@@ -246,16 +250,14 @@ func (a *Agent) Update() bool {
 	a.world.refresh()
 	a.planner.Lend(len(a.shards), a.train)
 	a.planner.Lend(a.optimisers.Advance(), a.step)
-	a.world.fitSpread(a.shards, a.critic.outputs(), a.updates)
+	a.world.fitSpread(a.updates)
 	a.critic.conclude()
 	return true
 }
 
 func (a *Agent) trainShard(_, index int) {
-	s := a.shards[index]
-	s.draw(a.updateKey.At(a.updates))
-	s.fit(a.critic.outputs())
-	s.critique()
+	a.shards[index].draw(a.updateKey.At(a.updates))
+	a.trainers[index]()
 }
 
 // Replay implements learn.Agent.

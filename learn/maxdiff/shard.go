@@ -9,21 +9,16 @@ import (
 	"github.com/caliber/caliber/sim"
 )
 
-// A shard is the part of a training batch that one thread handles.
+// A shard is a part of a training batch, encoded.
 type shard struct {
-	*prediction
-	first    int       // its first sample's place in the batch
-	picks    []int     // rows of the replay
-	columns  sim.Batch // those rows, transposed
-	misfit   []float32 // Σ squared error of each output
-	critique func()    // the critic's part of the update
+	encoder
+	first   int       // its first sample's place in the batch
+	picks   []int     // rows of the replay
+	columns sim.Batch // those rows, transposed
 }
 
 func (w *world) newShard(first, samples int) *shard {
-	return &shard{
-		prediction: w.newPrediction(samples, func(_ *nn.Net, input nn.Matrix) *nn.Pass { return w.adam.Shard(input, first) }),
-		first:      first, picks: make([]int, samples), columns: sim.NewBatch(w.width, samples), misfit: make([]float32, w.states+1),
-	}
+	return &shard{w.newEncoder(samples), first, make([]int, samples), sim.NewBatch(w.width, samples)}
 }
 
 func (s *shard) state() sim.Batch { return s.columns[:s.states] }
@@ -42,31 +37,46 @@ func (s *shard) draw(key rng.Key) {
 	s.setAction(s.columns[s.action:s.nextAction])
 }
 
+// A fitting takes the world's gradients on one shard.
+type fitting struct {
+	prediction
+	columns sim.Batch
+	misfit  []float32 // Σ squared error of each Gaussian output in use
+}
+
+// trainer returns the function that fits that many Gaussian outputs on a drawn shard.
+func (w *world) trainer(s *shard, outputs int) func() {
+	f := &fitting{prediction{s.encoder, w.adam.Shard(s.input, s.first), make([]float64, len(s.picks))}, s.columns, make([]float32, outputs)}
+	w.fittings = append(w.fittings, f)
+	return f.fit
+}
+
 // fit takes the gradient of the Gaussian likelihood of the first outputs,
 // averaged over them and the batch, and of the Bernoulli one of termination.
-func (s *shard) fit(outputs int) {
-	s.pass.Forward()
-	share, brief := 1/float32(s.s.Batch*outputs), s.columns[s.brief]
+func (f *fitting) fit() {
+	outputs := len(f.misfit)
+	f.pass.Forward()
+	share, brief := 1/float32(f.s.Batch*outputs), f.columns[f.brief]
 	for i := range outputs {
-		column, gradient := s.change+i, s.pass.OutputGradient.Row(i)
-		kernel.ToSingle(gradient, s.units[column].scale, s.columns[column], s.units[column].shift, -math.MaxFloat32, math.MaxFloat32)
-		precision, misfit := float32(math.Exp(-2*float64(s.logSD[i]))), float32(0)
-		for k, y := range s.pass.Output.Row(i) {
+		column, gradient := f.change+i, f.pass.OutputGradient.Row(i)
+		kernel.ToSingle(gradient, f.units[column].scale, f.columns[column], f.units[column].shift, -math.MaxFloat32, math.MaxFloat32)
+		precision, misfit := float32(math.Exp(-2*float64(f.logSD[i]))), float32(0)
+		for k, y := range f.pass.Output.Row(i) {
 			miss := y - gradient[k]
-			if brief[k] != 0 && i < s.states { // not the change of a whole decision
+			if brief[k] != 0 && i < f.states { // not the change of a whole decision
 				miss = 0
 			}
 			gradient[k], misfit = share*precision*miss, misfit+miss*miss
 		}
-		s.misfit[i] = misfit
+		f.misfit[i] = misfit
 	}
-	if s.canEnd {
-		s.survive()
-		for k, ending := range s.columns[s.ending] {
-			s.pass.OutputGradient.Row(s.states + 1)[k] = share * float32(endingWeight*(lasts(ending)-s.survival[k]))
+	if f.canEnd {
+		f.survive()
+		for k, ending := range f.columns[f.ending] {
+			f.pass.OutputGradient.Row(f.states + 1)[k] = share * float32(endingWeight*(lasts(ending)-f.survival[k]))
 		}
 	}
-	s.pass.Backward()
+	f.pass.Backward()
 }
 
 // endingWeight is that of termination in the loss, next to one Gaussian output.
@@ -81,11 +91,12 @@ func lasts(ending float64) float64 {
 }
 
 // fitSpread takes step t of the log standard deviations, which stay in [-10, 2].
-func (w *world) fitSpread(shards []*shard, outputs, t int) {
+func (w *world) fitSpread(t int) {
+	outputs := len(w.fittings[0].misfit)
 	for i := range outputs {
 		var misfit float32
-		for _, s := range shards {
-			misfit += s.misfit[i]
+		for _, f := range w.fittings {
+			misfit += f.misfit[i]
 		}
 		w.logSDGradient[i] = (1 - misfit/float32(w.s.Batch)*float32(math.Exp(-2*float64(w.logSD[i])))) / float32(outputs)
 	}

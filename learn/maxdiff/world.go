@@ -23,8 +23,9 @@ type world struct {
 	plain, angles []int
 	features      int
 
-	net  *nn.Net
-	adam *nn.Adam
+	net      *nn.Net
+	adam     *nn.Adam
+	fittings []*fitting
 	// The outputs are Gaussian means, each with a learned log standard deviation.
 	logSD, logSDMean, logSDSquare, logSDGradient []float32
 }
