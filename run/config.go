@@ -138,6 +138,21 @@ func (s Spec) within(task env.Env, name string) (env.Spec, error) {
 	return spec, nil
 }
 
+// fitEpisode keeps an episode within the task's own. A longer one is an error if
+// the changes ask for it; one that a run has stored gives way.
+func (s *Spec) fitEpisode(own env.Spec, changes Changes) error {
+	if own.EpisodeSteps == 0 || s.EpisodeSteps <= own.EpisodeSteps {
+		return nil
+	}
+	var asked struct{ Spec Spec }
+	_ = changes.Peek(&asked) // they have been checked
+	if asked.Spec.EpisodeSteps > 0 {
+		return requestf("spec.episode_steps is %d, but the task ends its episodes after %d steps; the setting can only shorten them", s.EpisodeSteps, own.EpisodeSteps)
+	}
+	s.EpisodeSteps = own.EpisodeSteps
+	return nil
+}
+
 // ReadConfig returns the settings of a run. It starts nothing that they name.
 func ReadConfig(dir string) (Config, error) {
 	path := filepath.Join(dir, configFile)
@@ -223,8 +238,11 @@ func amend(dir, task string, changes Changes) (c Config, sameTask bool, err erro
 
 // A view is the settings that give an agent's replay and networks their meaning.
 type view struct {
-	Hold      int
-	Normalise bool
+	Hold         int
+	Normalise    bool
+	Hidden       []int
+	Critic       string
+	CriticHidden []int `yaml:"critic_hidden"`
 }
 
 func (c Config) view() (v view) {
@@ -239,14 +257,18 @@ func (c Config) changed(changes Changes) (Config, error) {
 	if err := changes.Without("format", "version", "task_name").Apply(&c); err != nil {
 		return c, request(err)
 	}
+	asked := c.view()
 	for _, fixed := range []struct {
 		key      string
 		was, now any
 	}{
 		{"agent", stored.Agent, c.Agent},
 		{"preset", stored.Preset, c.Preset},
-		{"hold", trained.Hold, c.view().Hold},
-		{"normalise", trained.Normalise, c.view().Normalise},
+		{"hold", trained.Hold, asked.Hold},
+		{"normalise", trained.Normalise, asked.Normalise},
+		{"hidden", trained.Hidden, asked.Hidden},
+		{"critic", trained.Critic, asked.Critic},
+		{"critic_hidden", trained.CriticHidden, asked.CriticHidden},
 		{"spec.observations", stored.Spec.Observations, c.Spec.Observations},
 		{"spec.low", stored.Spec.Low, chooseBound(c.Spec.Low, stored.Spec.Low)},
 		{"spec.high", stored.Spec.High, chooseBound(c.Spec.High, stored.Spec.High)},

@@ -90,7 +90,7 @@ func (e *Evaluation) prepare(dir, task string, changes Changes, render bool) (er
 	if e.task, err = e.Config.open(e.Config.TaskName, render, nil); err != nil {
 		return err
 	}
-	if err := e.start(e.Config, learn.Settings{Evaluate: true}); err != nil {
+	if err := e.start(e.Config, changes, learn.Settings{Evaluate: true}); err != nil {
 		return err
 	}
 	e.Trained, err = loadAgent(dir, e.agent)

@@ -270,6 +270,10 @@ func TestDamageIsNamed(t *testing.T) {
 
 	rewrite(dir, good)
 	_, err := run.Load(dir, set("hidden=40"))
+	requireError(t, err, "cannot be changed now")
+	config := filepath.Join(dir, "config.yaml")
+	must(0, os.WriteFile(config, bytes.Replace(must(os.ReadFile(config)), []byte("hidden: [8]"), []byte("hidden: [40]"), 1), 0o666))
+	_, err = run.Load(dir)
 	requireError(t, err, "does not fit the settings")
 }
 
@@ -282,6 +286,7 @@ func TestWrongRequests(t *testing.T) {
 		"task.gravty=3":                   `did you mean "task.gravity"`,
 		"agent=ppo":                       "maxdiff, mppi, sac",
 		"agent=mppi alpha=3":              "use maxdiff",
+		"spec.episode_steps=201":          "ends its episodes after 200 steps",
 		"steps=0":                         "steps",
 		"spec.low=1 spec.high=0":          "low 1 above high 0",
 		"spec.high=5":                     "allows only -2 to 2",
@@ -308,6 +313,32 @@ func TestFactsAndBoundsCanBeSetAndCleared(t *testing.T) {
 	for _, change := range []string{"spec.high=1", "spec.ignore=0", "hold=1", "normalise=false"} {
 		_, err := run.Resume(dir, "", set(change))
 		requireError(t, err, "cannot be changed now")
+	}
+}
+
+func TestNetworksAreFixedForARun(t *testing.T) {
+	for agent, changes := range map[string][]string{
+		"maxdiff": {"critic=short", "hidden=30,32", "critic_hidden=60,64"},
+		"sac":     {"hidden=30,32"},
+	} {
+		dir := train(t, "pendulum", quick[agent]+" steps=5")
+		for _, change := range changes {
+			_, err := run.Resume(dir, "", set(change))
+			requireError(t, err, "cannot be changed now")
+			_, err = run.Evaluate(dir, "", set(change), false)
+			requireError(t, err, "cannot be changed now")
+		}
+		must(run.Load(dir, set("hidden=32,32")))
+	}
+}
+
+func TestEpisodesAreWholeAfterASingleShot(t *testing.T) {
+	dir := train(t, "pendulum", "agent=sac hidden=8 warmup=999 steps=300 single_shot=true spec.episode_steps=250")
+	_, err := run.Resume(dir, "", set("single_shot=false spec.episode_steps=250"))
+	requireError(t, err, "ends its episodes after 200 steps")
+	finish(t, must(run.Resume(dir, "", set("single_shot=false steps=500"))))
+	if e := must(run.ReadEpisodes(dir)); len(e) != 2 || e[0].Length != 250 || e[1].Length != 200 || e[1].Step != 500 {
+		t.Errorf("episodes %v", e)
 	}
 }
 

@@ -20,7 +20,12 @@ type session struct {
 }
 
 // start makes the agent and the loop, once the task is open.
-func (s *session) start(c Config, how learn.Settings) error {
+func (s *session) start(c Config, changes Changes, how learn.Settings) error {
+	if own := s.task.Spec(); !how.SingleShot && !own.NoReset {
+		if err := c.Spec.fitEpisode(own, changes); err != nil {
+			return err
+		}
+	}
 	spec, err := c.Spec.within(s.task, c.TaskName)
 	if err != nil {
 		return err

@@ -66,7 +66,7 @@ func (t *Training) plan(task string, changes Changes) (err error) {
 		return request(err)
 	}
 	c.SingleShot, c.Spec.Low, c.Spec.High = singleShot, low, high
-	return t.start(*c, learn.Settings{SingleShot: singleShot})
+	return t.start(*c, changes, learn.Settings{SingleShot: singleShot})
 }
 
 // Create gives a new run its folder, which must not hold another.
@@ -112,25 +112,34 @@ func (t *Training) resume(dir, task string, changes Changes) (err error) {
 	}
 	t.Config.Version = version.String()
 	t.Config.SingleShot = t.Config.SingleShot || t.task.Spec().NoReset
-	if err := t.start(t.Config, learn.Settings{SingleShot: t.Config.SingleShot}); err != nil {
+	if err := t.start(t.Config, changes, learn.Settings{SingleShot: t.Config.SingleShot}); err != nil {
 		return err
 	}
-	return readCheckpoint(dir, func(archive *zip.Reader) error { return t.restore(archive, sameTask) })
+	stored, err := ReadConfig(dir)
+	if err != nil {
+		return err
+	}
+	// A single shot has run past the task's endings, so it cannot go on as an episode.
+	goOn := sameTask && (t.Config.SingleShot || !stored.SingleShot)
+	return readCheckpoint(dir, func(archive *zip.Reader) error { return t.restore(archive, sameTask, goOn) })
 }
 
 func (t *Training) state() learn.State {
 	return learn.State{"seconds": &t.seconds, "events_size": &t.eventsSize}.Under("run")
 }
 
-func (t *Training) restore(archive *zip.Reader, sameTask bool) (err error) {
+func (t *Training) restore(archive *zip.Reader, sameTask, goOn bool) (err error) {
 	load := func(state learn.State) error { return readState(archive, state) }
-	if t.Cut, err = t.loop.Resume(load, sameTask); err != nil {
+	if t.Cut, err = t.loop.Resume(load, goOn); err != nil {
 		return err
 	}
 	if sameTask {
 		if err := t.film.read(archive); err != nil {
 			return err
 		}
+	}
+	if t.Cut {
+		t.film.unfinished = nil
 	}
 	rows, err := readRows(archive, "episodes", episodeColumns)
 	for _, row := range rows {

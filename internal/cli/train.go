@@ -104,7 +104,7 @@ func announce(c *console, t *run.Training, dir string) {
 	case steps >= t.Config.Steps:
 		c.notef("%s has its %d steps already; ask for more with --steps", dir, steps)
 	case t.Cut:
-		c.notef("Resuming at step %d. The task's state cannot be restored, so a new episode starts there.", steps)
+		c.notef("Resuming at step %d. The unfinished episode cannot go on, so a new episode starts there.", steps)
 	default:
 		c.notef("Resuming at step %d.", steps)
 	}
