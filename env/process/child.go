@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,7 +25,10 @@ const (
 // the file would never come if a daemon of the child's still held the pipe.
 const endOfOutput = "\x00end of output"
 
-var errSilent = errors.New("no answer")
+var (
+	errSilent  = errors.New("no answer")
+	errSurplus = errors.New("the task gave more answers than it got requests, so they no longer match; print each answer once")
+)
 
 // A child is a running command, together with all that it starts.
 type child struct {
@@ -32,13 +36,20 @@ type child struct {
 	group                 *group
 	stdin, stdout, stderr *os.File // our ends
 	theirOut              *os.File // for writing endOfOutput
-	lines                 *bufio.Scanner
 	output                *transcript
 	grace                 time.Duration
+
+	talking sync.Mutex // held by whoever reads stdout, and guards this group
+	ahead   *bufio.Reader
+	lines   *bufio.Scanner // of ahead
+	rest    []byte         // what lines holds beyond its last line
+	begun   bool           // a request has been sent
+	ended   bool           // no line is left
 
 	exited   chan struct{} // closed when the command has ended
 	silenced chan struct{} // closed when every process that shares its stderr has
 	stopping sync.Once
+	stopped  atomic.Bool
 
 	// ticksLeft is positive while an answer is awaited. Counting ticks keeps
 	// the time for which Caliber was suspended from being held against the task.
@@ -55,10 +66,16 @@ func start(cmd *exec.Cmd, grace time.Duration, log io.Writer) (*child, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, theirErr
 	c := &child{
 		cmd: cmd, stdin: stdin, stdout: stdout, stderr: stderr, theirOut: theirOut,
-		lines: bufio.NewScanner(stdout), output: &transcript{log: log}, grace: grace,
+		ahead: bufio.NewReader(stdout), output: &transcript{log: log}, grace: grace,
 		exited: make(chan struct{}), silenced: make(chan struct{}),
 	}
+	c.lines = bufio.NewScanner(c.ahead)
 	c.lines.Buffer(nil, longestLine)
+	c.lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		n, line, err := bufio.ScanLines(data, atEOF)
+		c.rest = data[n:]
+		return n, line, err
+	})
 	err := cmp.Or(errIn, errOut, errErr)
 	if err == nil {
 		c.group, err = startInGroup(cmd, grace)
@@ -100,11 +117,15 @@ func (c *child) watch() {
 // exchange sends a line and returns the next that begins with a brace, which is
 // valid until the next call. Other lines are the task's own output.
 func (c *child) exchange(request []byte, timeout time.Duration) ([]byte, error) {
+	if c.begun && !c.ended && c.answerWaits() {
+		return nil, errSurplus
+	}
+	c.begun = true
 	c.ticksLeft.Store(int64((timeout+tick-1)/tick) + 1)
 	defer c.ticksLeft.Store(0)
 	// If the child is gone, what it wrote first says more than this error would.
 	_, _ = c.stdin.Write(request)
-	for c.lines.Scan() && !c.timedOut.Load() && string(c.lines.Bytes()) != endOfOutput {
+	for c.scan() && !c.timedOut.Load() {
 		line := bytes.TrimPrefix(c.lines.Bytes(), []byte("\ufeff"))
 		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
 			return line, nil
@@ -122,8 +143,50 @@ func (c *child) exchange(request []byte, timeout time.Duration) ([]byte, error) 
 	return nil, fmt.Errorf("the task ended without answering (%v)", c.cmd.ProcessState)
 }
 
+func (c *child) scan() bool {
+	c.ended = c.ended || !c.lines.Scan() || string(c.lines.Bytes()) == endOfOutput
+	return !c.ended
+}
+
+// answerWaits reports, without blocking, whether a whole answer is yet unread.
+func (c *child) answerWaits() bool {
+	if readable(c.stdout) {
+		_, _ = c.ahead.Peek(c.ahead.Buffered() + 1) // the next read meets any error again
+	}
+	arrived, _ := c.ahead.Peek(c.ahead.Buffered())
+	for line := range bytes.Lines(slices.Concat(c.rest, arrived)) {
+		if bytes.HasSuffix(line, []byte("\n")) && isObservation(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// isObservation reports whether a line answers open, reset or step.
+func isObservation(line []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) && bytes.Contains(line, []byte(`"observation`))
+}
+
+// finish is stop, and finds a surplus answer that always came too late for
+// answerWaits, as it can if the task is slower than the agent.
+func (c *child) finish() error {
+	if c.stopped.Load() || !c.talking.TryLock() {
+		c.stop()
+		return nil
+	}
+	defer c.talking.Unlock()
+	c.stop()
+	for c.scan() {
+		if isObservation(c.lines.Bytes()) {
+			return errSurplus
+		}
+	}
+	return nil
+}
+
 // stop asks the child to end, then insists, and returns when nothing is left.
 func (c *child) stop() {
+	c.stopped.Store(true)
 	c.stopping.Do(func() {
 		go func() { // a child that does not read could block the write
 			_, _ = io.WriteString(c.stdin, stopRequest)

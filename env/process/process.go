@@ -179,11 +179,8 @@ func (e *Env) Cut() error {
 
 // Close tells the task to stop, and returns when it and all that it started
 // have ended. It may be called again, and from another goroutine to interrupt
-// a call that is waiting.
-func (e *Env) Close() error {
-	e.child.stop()
-	return nil
-}
+// a call that is waiting. It fails if the task has left a surplus answer.
+func (e *Env) Close() error { return e.child.finish() }
 
 // fail stops the task for good and adds its last words to the error.
 func (e *Env) fail(err error) error {

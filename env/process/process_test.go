@@ -104,6 +104,25 @@ func TestChatterAndWindowsLinesAreHarmless(t *testing.T) {
 	}
 }
 
+func TestASurplusAnswerIsAFault(t *testing.T) {
+	const answer = `{"observation":[0,0],"reward":1}`
+	for name, script := range map[string]string{
+		"at once":            "say '" + answer + "\nchatter\n" + answer + "'; cat >&2",
+		"always a step late": "say '" + answer + "'; say '" + answer + "'; say '" + answer + "'",
+	} {
+		t.Run(name, func(t *testing.T) {
+			e, err := process.Open(prelude+started+script, process.Defaults())
+			must(t, err)
+			x := make([]float64, 2)
+			must(t, e.Reset(x, 0))
+			_, err = e.Step(x, []float64{0})
+			must(t, err)
+			_, err = e.Step(x, []float64{0})
+			wantError(t, errors.Join(err, e.Close()), "more answers than it got requests")
+		})
+	}
+}
+
 func TestFaultsInOpening(t *testing.T) {
 	const head = `{"protocol":1,"observations":1,`
 	for script, want := range map[string]string{

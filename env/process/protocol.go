@@ -158,6 +158,8 @@ func (e *Env) askSlowly(request any, a answer) error {
 
 // ask sends a line and reads the answer within the named timeout.
 func (e *Env) ask(request []byte, a answer, timeout float64, setting string) error {
+	e.child.talking.Lock()
+	defer e.child.talking.Unlock()
 	line, err := e.child.exchange(request, seconds(timeout))
 	if errors.Is(err, errSilent) {
 		return fmt.Errorf("the task gave no answer in %g s (an answer is a JSON object on one flushed line; a slow task needs a larger %s)", timeout, setting)

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func shell(command string) *exec.Cmd { return exec.Command("/bin/sh", "-c", command) }
@@ -25,6 +27,17 @@ func blockingPipe() (r, w *os.File, err error) {
 	syscall.CloseOnExec(ends[0])
 	syscall.CloseOnExec(ends[1])
 	return os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe"), nil
+}
+
+// readable reports whether a read of the pipe would return at once.
+func readable(pipe *os.File) (ready bool) {
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // a closed pipe is not ready
+			n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			ready = n > 0
+		})
+	}
+	return ready
 }
 
 // A group is a process group apart from Caliber's, so Ctrl-C reaches the task

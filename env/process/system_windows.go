@@ -19,6 +19,10 @@ func shell(command string) *exec.Cmd {
 
 func blockingPipe() (r, w *os.File, err error) { return os.Pipe() }
 
+// readable is false, as Windows cannot poll a pipe. A surplus answer shows when
+// it is read together with another, or at the end.
+func readable(*os.File) bool { return false }
+
 // A group is a job whose processes Windows kills when its handle closes, as it
 // does if Caliber dies in any way.
 type group struct{ job windows.Handle }
