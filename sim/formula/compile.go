@@ -13,6 +13,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 	exprfile "github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/parser/lexer"
 
 	"github.com/caliber/caliber/internal/settings"
 )
@@ -43,8 +44,40 @@ func (e *expression) UnmarshalSetting(name string, n settings.Node) error {
 	} else if err != nil {
 		return e.errorf("%w", err)
 	}
+	if grouped, err := parser.Parse(groupNegations(text)); err == nil { // it fails on "not in", which is refused later
+		tree = grouped
+	}
 	e.tree = tree.Node
 	return nil
+}
+
+// groupNegations brackets what follows each "not", up to the next "and" or "or".
+// The parser alone would read "not x < 1" as "(not x) < 1".
+func groupNegations(text string) string {
+	tokens, _ := lexer.Lex(exprfile.NewSource(text)) // the text has been parsed
+	var out strings.Builder
+	open := []int{0} // brackets that we added, within each of the text's own
+	for _, token := range tokens {
+		last := len(open) - 1
+		closes := token.Is(lexer.Bracket, ")", "]", "}")
+		if closes || token.Is(lexer.EOF) || token.Is(lexer.Operator, "and", "&&", "or", "||", "?", ":", ",") {
+			out.WriteString(strings.Repeat(")", open[last]))
+			open[last] = 0
+		}
+		out.WriteString(" " + token.Value)
+		switch {
+		case token.Is(lexer.String):
+			return text // not arithmetic
+		case token.Is(lexer.Operator, "not", "!"):
+			out.WriteString("(")
+			open[last]++
+		case closes:
+			open = open[:last]
+		case token.Is(lexer.Bracket):
+			open = append(open, 0)
+		}
+	}
+	return out.String()
 }
 
 func (e expression) errorf(format string, args ...any) error {
