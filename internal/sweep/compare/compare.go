@@ -195,18 +195,25 @@ func groupName(labels []sweep.Label) string {
 }
 
 // varying lists the measures that differ between runs, other than timings and
-// the varied settings themselves.
-func (c *Comparison) varying() (measures []string) {
+// the varied settings themselves. Those that are the same for all seeds of each
+// group, and so may only follow from the settings, come last.
+func (c *Comparison) varying() []string {
+	var bySeed, byGroup []string
 	for _, m := range c.Measures {
+		if m == steps || m == seconds || strings.Contains(m, "_ms") || slices.Contains(c.Keys, m) {
+			continue
+		}
 		var all []float64
 		for _, g := range c.Groups {
 			all = append(all, g.sample(m)...)
 		}
-		if len(slices.Compact(all)) > 1 && m != steps && m != seconds && !strings.Contains(m, "_ms") && !slices.Contains(c.Keys, m) {
-			measures = append(measures, m)
+		if slices.ContainsFunc(c.Groups, func(g Group) bool { return len(slices.Compact(g.sample(m))) > 1 }) {
+			bySeed = append(bySeed, m)
+		} else if len(slices.Compact(all)) > 1 {
+			byGroup = append(byGroup, m)
 		}
 	}
-	return measures
+	return append(bySeed, byGroup...)
 }
 
 // Count returns the number of runs with a status.

@@ -89,6 +89,16 @@ func TestEachFinishedSeedCountsOnce(t *testing.T) {
 	expect(t, "statistics", 0, []float64{g.Stats[finalReturn].Mean, g.Stats[thresholdSteps].Median}, []float64{17, 900})
 }
 
+func TestTheDefaultMeasureVariesBetweenSeeds(t *testing.T) {
+	var runs []Run
+	for i, robots := range []string{"2", "2", "3", "3"} {
+		runs = append(runs, Run{Status: sweep.Done, Labels: []sweep.Label{{Key: "robots", Value: robots}}, Values: []Value{{"ring", float64(i / 2)}, {"rattling", float64(i)}}})
+	}
+	if c, err := New(runs, sweep.Analysis{}); err != nil || c.Measure != "rattling" {
+		t.Errorf("%+v, %v", c, err)
+	}
+}
+
 func TestBandCoversWhatAllSeedsReached(t *testing.T) {
 	x, mean, sd := band([]Curve{curveOf(10, 1, 2, 3), curveOf(10, 3, 6, 9)}, bySteps)
 	expect(t, "aligned", 1e-12, slices.Concat(x, mean, sd), []float64{10, 20, 30, 2, 4, 6, math.Sqrt2, 2 * math.Sqrt2, 3 * math.Sqrt2})
@@ -108,6 +118,16 @@ func TestOtherProgramsFiles(t *testing.T) {
 		"lr_1.csv":                "step;return\n1;0,5\n",
 		"lr_2.csv":                "step;return\n1;1,5\n",
 		"twice.csv":               "step,return\n1,1\n1,2\n",
+		"after.csv":               "step,return,seed,loss,lr\n1,1,0,9,0.1\n2,2,0,8,0.1\n1,3,0,7,0.2\n2,4,0,6,0.2\n",
+		"loss.csv":                "step,return,seed,loss\n1,1,0,9\n1,2,0,8\n",
+		"a/config.yaml":           "format: 1\ntask_name: m.yaml\nseed: 0\nsteps: 5\n",
+		"b/config.yaml":           "format: 1\ntask_name: m.yaml\nseed: 1\nsteps: 5\n",
+		"a/episodes.csv":          "step,episode,return,length,seconds\n5,1,1,5,2\n",
+		"b/episodes.csv":          "step,episode,return,length,seconds\n5,1,3,5,2\n",
+		"a/checkpoint.npz":        "",
+		"b/checkpoint.npz":        "",
+		"a/model.yaml":            "a",
+		"b/model.yaml":            "b",
 		"other.csv":               "x,y\n1,2\n",
 	} {
 		if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
@@ -125,6 +145,9 @@ func TestOtherProgramsFiles(t *testing.T) {
 		"both=lr_*.csv":     "both 2 1 1 -",
 		"twice.csv":         "line 3: step 1 comes twice",
 		"other.csv":         "needs columns named step and return",
+		"after.csv":         "lr=0.1 1 2 2 -|lr=0.2 1 4 2 -",
+		"loss.csv":          "line 3: step 1 comes twice for seed 0",
+		"a b":               "model.yaml=#e8b7be43 1 1 5 2|model.yaml=#71beeff9 1 3 5 2",
 		"none.csv":          "no such file",
 	} {
 		var got []string

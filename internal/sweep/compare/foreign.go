@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
 	"regexp"
@@ -164,32 +165,49 @@ func readCurves(t *table.Table) ([]Run, error) {
 		return nil, fmt.Errorf("%s: the column %q is empty", t.Source, t.Name(ret))
 	}
 
-	// Known columns name groups. While a run has a step twice, the columns before
-	// that of steps are taken as settings too.
+	// Known columns name groups. While a run has a step twice, other columns are
+	// taken as settings too: those before that of steps, then any later one that
+	// tells the two rows apart and does not look like a measurement.
 	var keys, spare []int
 	for column := range t.Width() {
 		if slices.Contains(groupColumns, table.Key(t.Name(column))) {
 			keys = append(keys, column)
-		} else if column < step && column != seed && column != ret && column != clock && !t.IsIndex(column) && table.Key(t.Name(column)) != "episode" {
+		} else if !slices.Contains([]int{step, seed, ret, clock}, column) && !t.IsIndex(column) && table.Key(t.Name(column)) != "episode" {
 			spare = append(spare, column)
 		}
 	}
 	for {
-		runs, repeated := split(t, rows, episodes, keys, seed)
-		if repeated < 0 {
+		runs, first, again := split(t, rows, episodes, keys, seed)
+		if runs != nil {
 			return runs, nil
 		}
-		if len(spare) == 0 {
-			return nil, t.Errorf(repeated, "step %d comes twice; if the file holds several runs, name them in a column called seed", episodes[repeated].Step)
+		i := slices.IndexFunc(spare, func(column int) bool {
+			return column < step || t.Text(first, column) != t.Text(again, column) && isSetting(t, rows, column)
+		})
+		switch {
+		case i < 0 && seed < 0:
+			return nil, t.Errorf(again, "step %d comes twice; if the file holds several runs, name them in a column called seed", episodes[again].Step)
+		case i < 0:
+			return nil, t.Errorf(again, "step %d comes twice for %s %.40s; if the file holds several experiments, name them in a column called variant",
+				episodes[again].Step, t.Name(seed), t.Text(again, seed))
 		}
-		keys, spare = append(keys, spare[0]), spare[1:]
+		keys = append(keys, spare[i])
+		spare = slices.Delete(spare, i, i+1)
 	}
 }
 
-// split sorts rows into runs. It also returns a row whose step its run already
-// has, or -1.
-func split(t *table.Table, rows []int, episodes []run.Episode, keys []int, seed int) (runs []Run, repeated int) {
-	index, seen := map[string]int{}, map[[2]int]bool{}
+// isSetting reports whether each of a column's values is in several of the rows.
+func isSetting(t *table.Table, rows []int, column int) bool {
+	counts := map[string]int{}
+	for _, row := range rows {
+		counts[t.Text(row, column)]++
+	}
+	return !slices.Contains(slices.Collect(maps.Values(counts)), 1)
+}
+
+// split sorts rows into runs, or else returns two rows of one run and one step.
+func split(t *table.Table, rows []int, episodes []run.Episode, keys []int, seed int) (runs []Run, first, again int) {
+	index, seen := map[string]int{}, map[[2]int]int{}
 	for _, row := range rows {
 		var r Run
 		for _, column := range keys {
@@ -208,10 +226,10 @@ func split(t *table.Table, rows []int, episodes []run.Episode, keys []int, seed 
 		if !ok {
 			i, index[id], runs = len(runs), len(runs), append(runs, r)
 		}
-		if seen[[2]int{i, episodes[row].Step}] {
-			return nil, row
+		if earlier, repeated := seen[[2]int{i, episodes[row].Step}]; repeated {
+			return nil, earlier, row
 		}
-		seen[[2]int{i, episodes[row].Step}], runs[i].Curve = true, append(runs[i].Curve, episodes[row])
+		seen[[2]int{i, episodes[row].Step}], runs[i].Curve = row, append(runs[i].Curve, episodes[row])
 	}
 	for _, r := range runs {
 		slices.SortFunc(r.Curve, func(a, b run.Episode) int { return cmp.Compare(a.Step, b.Step) })
@@ -222,5 +240,5 @@ func split(t *table.Table, rows []int, episodes []run.Episode, keys []int, seed 
 			}
 		}
 	}
-	return runs, -1
+	return runs, -1, -1
 }

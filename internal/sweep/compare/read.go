@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,6 +22,9 @@ import (
 
 // sourceKey labels runs by the name that the user gave, or by their files'.
 const sourceKey = "source"
+
+// modelFile is a run's copy of its YAML model.
+const modelFile = "model.yaml"
 
 // OfSweep returns the runs of a sweep in the given states.
 func OfSweep(f *sweep.Folder, states []sweep.State) ([]Run, error) {
@@ -264,6 +268,12 @@ func readTraining(at source) (training, error) {
 	}
 	for _, l := range config.Without("format", "version", "seed", "checkpoint_seconds").Flat() {
 		t.config = append(t.config, sweep.Label{Key: l.Key, Value: l.Value.String()})
+	}
+	// Files of one name may hold different models.
+	if model, err := os.ReadFile(filepath.Join(at.path, modelFile)); err == nil {
+		t.config = append(t.config, sweep.Label{Key: modelFile, Value: fmt.Sprintf("#%08x", crc32.ChecksumIEEE(model))})
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return t, err
 	}
 	if t.Curve, err = run.ReadEpisodes(at.path); err != nil {
 		return t, err
