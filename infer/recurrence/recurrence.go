@@ -55,6 +55,8 @@ type Result struct {
 	// Portraits are the gapless pieces of the paths, evenly sampled and
 	// filtered. A lone signal is followed by its rate of change.
 	Portraits []traj.Path
+	// Clipped counts the stray values that were pulled in before filtering.
+	Clipped int
 	Returns
 	Lines
 	embeddings []embedding
@@ -106,7 +108,12 @@ func Analyze(paths []traj.Path, s Settings) (Result, error) {
 		return Result{}, err
 	}
 	step := *s.Step
-	longest := slices.MaxFunc(pieces, func(a, b traj.Path) int { return a.Len() - b.Len() })
+	var r Result
+	tame, strays := clipStrays(pieces)
+	if s.Portrait {
+		pieces, r.Clipped = tame, strays
+	}
+	longest := slices.MaxFunc(tame, func(a, b traj.Path) int { return a.Len() - b.Len() })
 	recall := memory(longest.Values)
 	delay := steps(&s.Delay, step, 1, recall)
 	span := (s.Dimension - 1) * delay
@@ -119,7 +126,6 @@ func Analyze(paths []traj.Path, s Settings) (Result, error) {
 		s.Smoothing = new(0.0)
 	}
 
-	var r Result
 	for _, p := range pieces {
 		if p.Len() >= span+2 {
 			r.Portraits = append(r.Portraits, s.portrait(p))
@@ -129,7 +135,16 @@ func Analyze(paths []traj.Path, s Settings) (Result, error) {
 		r.embeddings = append(r.embeddings, embed(coordinates, s.Dimension, delay))
 	}
 	if s.Radius == nil {
-		s.Radius = new(radiusFor(r.embeddings, s.Rate))
+		usual := r.embeddings
+		if !s.Portrait {
+			usual = nil
+			for _, p := range tame {
+				if p.Len() >= span+2 {
+					usual = append(usual, embed(p.Values, s.Dimension, delay))
+				}
+			}
+		}
+		s.Radius = new(radiusFor(usual, s.Rate))
 	}
 	r.Returns = findReturns(r.embeddings, *s.Radius, step, s.Bin)
 	s.Bin = new(r.Bin)

@@ -106,6 +106,22 @@ func TestPeriodsAreFoundWithNoTuning(t *testing.T) {
 	}
 }
 
+func TestAStrayValueChangesLittle(t *testing.T) {
+	for _, portrait := range []bool{true, false} {
+		s := Defaults()
+		s.Portrait = portrait
+		for _, paths := range [][]traj.Path{signal(2000, 1, func(float64) float64 { return 0 }), signal(2000, 0.05, sine(3.2))} {
+			clean := must(Analyze(paths, s))
+			paths[0].Values[0][700] = 9999
+			r := must(Analyze(paths, s))
+			near(t, "determinism", r.Determinism, clean.Determinism, 0.03)
+			if math.IsNaN(r.Period) != math.IsNaN(clean.Period) || math.Abs(r.Period-clean.Period) > 0.01 || (r.Clipped == 1) != portrait || clean.Clipped != 0 {
+				t.Error(portrait, r.Period, clean.Period, r.Clipped, clean.Clipped)
+			}
+		}
+	}
+}
+
 func TestNoiseAndRestHaveNoPeriod(t *testing.T) {
 	r := must(Analyze(signal(3000, 1, func(float64) float64 { return 0 }), Defaults()))
 	t.Logf("noise: entropy %.2f determinism %.2f regularity %.2f", r.Entropy, r.Determinism, r.Regularity)

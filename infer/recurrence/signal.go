@@ -37,6 +37,35 @@ func BreathingRadius(p traj.Path, body traj.Body) traj.Path {
 	return p
 }
 
+// clipStrays returns the pieces with their few wild values, such as a sensor's
+// 9999, pulled in to one width beyond the range between two outer quantiles.
+// The quantiles lie far out, so that brief bursts which recur are kept.
+func clipStrays(pieces []traj.Path) (tame []traj.Path, clipped int) {
+	for _, p := range pieces {
+		p.Values = slices.Clone(p.Values)
+		for c, x := range p.Values {
+			// Values within six deviations cannot set the scale; this spares most sorts.
+			if mean, sd := stat.PopMeanStdDev(x, nil); max(slices.Max(x)-mean, mean-slices.Min(x)) <= 6*sd || len(x) < 8 {
+				continue
+			}
+			sorted, outer := slices.Clone(x), 2+len(x)/500
+			slices.Sort(sorted)
+			low, high := sorted[outer], sorted[len(x)-1-outer]
+			if low == high {
+				continue
+			}
+			p.Values[c] = make([]float64, len(x))
+			for i, value := range x {
+				if p.Values[c][i] = min(max(value, 2*low-high), 2*high-low); p.Values[c][i] != value {
+					clipped++
+				}
+			}
+		}
+		tame = append(tame, p)
+	}
+	return tame, clipped
+}
+
 // lowPass returns x under a Gaussian filter of sigma samples, which shifts no
 // phase. Beyond its ends, x is reflected through them, which keeps its slope.
 func lowPass(x []float64, sigma float64) []float64 {

@@ -49,7 +49,7 @@ type Diffusion struct {
 	Exponent float64
 	// Coefficient is D in MSD = 2 d D lag + Offset, for d coordinates. Offset
 	// takes up the noise of the positions. CoefficientError is D's standard
-	// error, from the differences between tracks.
+	// error, from the differences between tracks. Both are NaN if the MSD falls.
 	Coefficient, CoefficientError, Offset float64
 	// Even is false if frames are too uneven to number. Pairs are then binned by
 	// their time apart, and each lag is its bin's mean.
@@ -183,7 +183,9 @@ func (d *Diffusion) fit(tracks [][]sum, total []sum, divisor float64) {
 		}
 	}
 	d.Coefficient, d.CoefficientError, d.Offset = slope/divisor, math.NaN(), stat.Mean(d.MSD[:n], nil)-slope*mean
-	if count > 1 {
+	if slope < 0 {
+		d.Coefficient = math.NaN()
+	} else if count > 1 {
 		d.CoefficientError = math.Sqrt(scatter*count/(count-1)) / divisor
 	}
 }

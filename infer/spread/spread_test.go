@@ -204,3 +204,10 @@ func ExampleMSD() {
 	fmt.Printf("%v %v %v, exponent %.1f\n", d.Lag, d.MSD, d.Pairs, d.Exponent)
 	// Output: [0.5 1.5 2 2.5] [1 9 16 25] [2 1 2 1], exponent 2.0
 }
+
+func TestAFallingMSDHasNoCoefficient(t *testing.T) {
+	p := traj.Even(1, slices.Repeat([]float64{0, 1}, 20))
+	if d := must(MSD([]traj.Path{p, p}, Defaults())); !math.IsNaN(d.Coefficient) || !math.IsNaN(d.CoefficientError) {
+		t.Error(d.Coefficient, d.CoefficientError)
+	}
+}

@@ -68,6 +68,9 @@ func (a *recurrenceAnalysis) analyze(files []string) (*findings, error) {
 	}
 	f, unit, s := newFindings(recording), timeUnit(recording, a.Input), r.Settings
 	f.choose("sampling", "step %.4g, max_gap %.4g, smoothing %.4g %s", *s.Step, *s.MaxGap, *s.Smoothing, unit)
+	if r.Clipped > 0 {
+		f.choose("clipped", "%s far outside the signal's usual range", counted(r.Clipped, "value"))
+	}
 	f.choose("embedding", "dimension %d, delay %.4g, Euclidean radius %.4g", s.Dimension, *s.Delay, *s.Radius)
 	f.choose("lines", "min_line %d samples, at lags above theiler %.4g up to max_lag %.6g", *s.MinLine, *s.Theiler, *s.MaxLag)
 	f.choose("return times", "from one entry into a neighbourhood to the next, bin %.4g", *s.Bin)

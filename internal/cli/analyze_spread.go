@@ -70,7 +70,9 @@ func (a *msdAnalysis) analyze(files []string) (*findings, error) {
 	if !math.IsNaN(d.CoefficientError) {
 		f.summary[1].Note = fmt.Sprintf("± %.2g (standard error)", d.CoefficientError)
 	}
-	if math.Abs(d.Exponent-1) > 0.25 {
+	if math.IsNaN(d.Coefficient) && fitted > 1 {
+		f.verdict = "The MSD falls over the fitted lags, so there is no diffusion coefficient. Check the choice of time and tracks."
+	} else if math.Abs(d.Exponent-1) > 0.25 {
 		f.verdict = "The exponent is far from 1, so the diffusion coefficient describes only the fitted lags."
 	}
 	pooled := report.Table{Title: "First lags", Header: []string{"lag", "msd", "pairs"}}
