@@ -1,6 +1,7 @@
 package traj
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -13,13 +14,22 @@ import (
 var (
 	timeNames    = strings.Fields("time t positiont times timesec timeseconds timems ts tsec seconds sec elapsed timestamp datetime date")
 	frameNames   = strings.Fields("frame frames framenumber frameno framenum frameid frameindex frameidx timesamplen timepoint timestep slice slicen step tick")
-	trackNames   = strings.Fields("trackid track trackn trackno tracknumber particle particleid trajectory trajectoryid traj trajid individual animal cell cellid agent robot object objectid id")
+	trackNames   = strings.Fields("trackid track trackn trackno tracknumber particle particleid trajectory trajectoryid traj trajid individual animal animalid fish fishid worm wormid cell cellid agent robot object objectid id")
 	runNames     = strings.Fields("run runid trial episode replicate experiment movie")
 	headingNames = strings.Fields("heading theta orientation yaw angle")
-	axisForms    = strings.Fields("? position? pos? ?position ?pos centroid? ?centroid center? ?center ?px ?um ?mm ?cm ?m ?nm")
+	axisForms    = strings.Fields("? position? pos? ?position ?pos centroid? ?centroid center? ?center centre? ?centre ?coordinate coordinate? ?coord coord? location? ?location ?pixel ?pixels ?px ?um ?mm ?cm ?m ?nm")
 	rateNames    = strings.Fields("v vx vy vz xdot ydot zdot velocity omega thetadot")
 	otherNames   = strings.Fields("index line row likelihood cost reward")
+	shapeNames   = strings.Fields("area perimeter eccentricity intensity meanintensity intensitymean confidence")
 )
+
+// IsReserved reports whether Load may take a column of this name for something
+// other than a coordinate.
+func IsReserved(name string) bool {
+	key := table.Key(name)
+	return strings.HasPrefix(key, "action") ||
+		slices.ContainsFunc([][]string{timeNames, frameNames, trackNames, runNames, otherNames}, func(names []string) bool { return slices.Contains(names, key) })
+}
 
 // A layout gives the columns' roles in one table. -1 stands for no column.
 type layout struct {
@@ -42,15 +52,11 @@ func findLayout(t *table.Table, s Settings) (*layout, error) {
 		}
 	}
 	l.time, l.track, l.run = -1, -1, -1
-	clocks := slices.Concat(timeNames, frameNames)
-	if s.Dt > 0 {
-		clocks = slices.Concat(frameNames, timeNames)
-	}
 	roles := []struct {
 		column *int
 		given  string
 		usual  []string
-	}{{&l.time, s.Time, clocks}, {&l.track, s.Group, trackNames}, {&l.run, s.Run, runNames}}
+	}{{&l.time, s.Time, nil}, {&l.track, s.Group, trackNames}, {&l.run, s.Run, runNames}}
 	for _, role := range roles {
 		if *role.column, err = l.given(role.given); err != nil {
 			return nil, err
@@ -61,6 +67,11 @@ func findLayout(t *table.Table, s Settings) (*layout, error) {
 			if column := t.Find(name); role.given == "" && *role.column < 0 && column >= 0 && l.isFree(column) {
 				*role.column = column
 			}
+		}
+	}
+	if s.Time == "" {
+		if err := l.findClock(s.Dt > 0); err != nil {
+			return nil, err
 		}
 	}
 	if l.events {
@@ -86,7 +97,7 @@ func findLayout(t *table.Table, s Settings) (*layout, error) {
 	if l.columns == nil {
 		return nil, fmt.Errorf("%s has %w; %s", t.Source, ErrNoCoordinates, t.Listing())
 	}
-	return l, l.checkNames(s)
+	return l, cmp.Or(l.checkNames(s), l.checkTracks(s))
 }
 
 // findEventTime takes a list's only column as its time, if no name marks one.
@@ -193,6 +204,7 @@ func (l *layout) findBody(among []int, named bool) {
 			prefixes = append(prefixes, prefix)
 		}
 	}
+	nameImageAxes(byKey)
 	member := func(form string) (axes []int, heading int) {
 		for _, axis := range []string{"x", "y", "z"} {
 			if column, ok := byKey[strings.Replace(form, "?", axis, 1)]; ok {
@@ -238,6 +250,11 @@ func (l *layout) findBody(among []int, named bool) {
 	if len(numbers) == 1 {
 		forms = append(slices.Clone(forms), "?"+numbers[0])
 	}
+	for _, form := range []string{"c?", "?c"} { // a centre, unless it is the third of members a, b and c
+		if sibling, _ := member(strings.Replace(form, "c", "b", 1)); len(sibling) < 2 && len(prefixes) < 2 {
+			forms = append(slices.Clone(forms), form)
+		}
+	}
 	for _, form := range forms {
 		if !named && adopt([]string{form}, 2) {
 			return
@@ -253,6 +270,20 @@ func (l *layout) findBody(among []int, named bool) {
 			name := l.Name(l.columns[i*l.body.Size()])
 			l.members = append(l.members, strings.TrimRight(name[:strings.LastIndexAny(name, "xX")], "_. "))
 		}
+	}
+}
+
+// nameImageAxes gives the keys centroidx, centroidy and centroidz to the axes of
+// an image, which scikit-image numbers from the slowest.
+func nameImageAxes(byKey map[string]int) {
+	for _, keys := range [][]string{{"centroid2", "centroid1", "centroid0"}, {"centroid1", "centroid0"}, {"col", "row"}} {
+		if slices.ContainsFunc(keys, func(key string) bool { _, ok := byKey[key]; return !ok }) {
+			continue
+		}
+		for axis, key := range keys {
+			byKey["centroid"+"xyz"[axis:axis+1]] = byKey[key]
+		}
+		return
 	}
 }
 
@@ -311,11 +342,13 @@ func clockLike(values []float64) (rising, regular, distinct bool) {
 func (l *layout) takeTheRest() {
 	var columns []int
 	for column := range l.Width() {
-		key := table.Key(l.Name(column))
-		known := slices.ContainsFunc([][]string{timeNames, frameNames, trackNames, runNames, otherNames}, func(names []string) bool { return slices.Contains(names, key) })
-		if l.isFree(column) && !known && !strings.HasPrefix(key, "action") && !l.IsIndex(column) && l.IsNumeric(column) {
+		if l.isFree(column) && !IsReserved(l.Name(column)) && !l.IsIndex(column) && l.IsNumeric(column) {
 			columns = append(columns, column)
 		}
 	}
-	l.columns = columns
+	// Beside a position, an area or an intensity is no axis. Alone it is a signal.
+	l.columns = slices.DeleteFunc(slices.Clone(columns), func(column int) bool { return slices.Contains(shapeNames, table.Key(l.Name(column))) })
+	if len(l.columns) < 2 {
+		l.columns = columns
+	}
 }

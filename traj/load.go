@@ -236,7 +236,8 @@ func (l *layout) read() (all Path, err error) {
 	case numbered:
 		all.Times = numbers[n]
 	case l.time >= 0:
-		all.Times, err = l.Times(l.time)
+		_, of := l.owners()
+		all.Times, err = l.TrackTimes(l.time, of)
 	case l.Hollow > 0:
 		err = fmt.Errorf("%s, line %d: this row of empty cells could be a missing frame or a blank row; write NaN in it, delete it, or add a column of times", l.Source, l.Hollow)
 	default:
@@ -260,7 +261,10 @@ func (l *layout) read() (all Path, err error) {
 func (r *Recording) setClock(l *layout, dt float64) error {
 	how, frame := "the order of the rows", 1.0
 	if r.Counted = l.time < 0; !r.Counted {
-		how = l.Name(l.time)
+		columns := l.StampColumns(l.time)
+		if how = l.Name(columns[0]); len(columns) > 1 {
+			how += " and " + l.Name(columns[1])
+		}
 	}
 	stride := wholeStride(r.Paths)
 	if r.Frames = l.time < 0 || l.frames && stride > 0; r.Frames {

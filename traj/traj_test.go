@@ -69,6 +69,23 @@ func TestRolesOfColumns(t *testing.T) {
 		{"t,x,y,vx,vy\n0,1,2,3,4\n", func(s *Settings) { s.Columns = "vy,x" }, Body{}, "[0] [[4] [1]]"},
 		{",v\n0,5\n3,7\n1,6\n", nil, Body{}, "[0 1 3] [[5 6 7]]"},
 		{"0.5 7\n0 9\n1 2\n", nil, Body{}, "[0 0.5 1] [[9 7 2]]"},
+		{"date,time,x\n2024-05-01,09:00:00,1\n2024-05-02,08:00:00,2\n", nil, Body{1, 1, false}, "[0 82800] [[1 2]]"},
+		{"time,x,day\n09:00,1,31.12.2024\n08:00,2,1.1.2025\n", nil, Body{1, 1, false}, "[0 82800] [[1 2]]"},
+		{"date,hour,x\n2024-05-01,09:00,1\n2024-05-01,09:01,2\n", nil, Body{1, 1, false}, "[0 60] [[1 2]]"},
+		{"time,x\n23:59:00,1\n00:01:00,2\n23:59:00,3\n00:00:00,4\n", nil, Body{1, 1, false}, "[0 120 86400 86460] [[1 2 3 4]]"},
+		{"time,id,x\n23:59:00,a,1\n00:01:00,a,2\n23:59:00,b,3\n00:00:00,b,4\n", nil, Body{1, 1, false}, "[0 120] [[1 2]] | [0 60] [[3 4]]"},
+		{"time,id,x\n23:59:00,a,1\n00:01:00,a,2\n00:01:00,b,3\n", nil, Body{1, 1, false}, "[0 120] [[1 2]] | [120] [[3]]"},
+		{"frame,x,T\n0,1,290\n1,2,291\n", nil, Body{1, 1, false}, "[0 1] [[1 2]]"},
+		{"frame,x,t\n0,1,22\n1,2,21\n2,3,23\n3,4,20\n", nil, Body{1, 1, false}, "[0 1 2 3] [[1 2 3 4]]"},
+		{"frame,x,T (s)\n0,1,0\n1,2,0.5\n", nil, Body{1, 1, false}, "[0 0.5] [[1 2]]"},
+		{"T,x\n0,1\n0.5,2\n", nil, Body{1, 1, false}, "[0 0.5] [[1 2]]"},
+		{"t,run,time,x\n0,0,7,1\n1,0,5,2\n", nil, Body{1, 1, false}, "[0 1] [[1 2]]"},
+		{"frame,centroid-0,centroid-1,area\n0,1,2,9\n", nil, Body{1, 2, false}, "[0] [[2] [1]]"},
+		{"frame,cx,cy,mass\n0,1,2,9\n", nil, Body{1, 2, false}, "[0] [[1] [2]]"},
+		{"frame,X Coordinate,Y Coordinate,Mean\n0,1,2,9\n", nil, Body{1, 2, false}, "[0] [[1] [2]]"},
+		{"frame,east,north,area\n0,1,2,9\n", nil, Body{}, "[0] [[1] [2]]"},
+		{"frame,area\n0,9\n", nil, Body{}, "[0] [[9]]"},
+		{"frame,fish,x\n0,0,1\n1,1,2\n", nil, Body{1, 1, false}, "[0] [[1]] | [1] [[2]]"},
 		{"3\n1\n2\n", nil, Body{}, "[0 1 2] [[3 1 2]]"},
 		{"time,frame,x\n0,0,1\n9,2,2\n", func(s *Settings) { s.Dt, s.Scale = 0.5, 10 }, Body{1, 1, false}, "[0 1] [[10 20]]"},
 		{"t,x\n0,1\n0.1,2\n", func(s *Settings) { s.Dt = 0.1 }, Body{1, 1, false}, "[0 0.1] [[1 2]]"},
@@ -90,10 +107,28 @@ func TestAmbiguityIsAnError(t *testing.T) {
 		"x,y\n1.5,2\n,\n0.1,7\n":                             "line 3: this row of empty cells",
 		"t,x,y,x,y\n0,1,2,3,4\n":                             `two columns named "x"`,
 		"1,0,.3\n1,1,.9\n1,2,.1\n2,0,.57\n2,1,.2\n2,2,.44\n": "column 2 might be a time or a track",
-		"t,note\n0,a\n":                                      "no column of coordinates",
+		"time,x\n23:59:00,1\n00:02:00,2\n00:01:00,3\n":       "line 3: time is out of order",
+		"x,T\n1,293.1\n2,291.7\n3,299.2\n4,290.05\n5,293.13\n6,291.2\n7,297.81\n": "may not be the time",
+		"t,note\n0,a\n": "no column of coordinates",
 	} {
 		if _, err := read(text, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestBlocksMayBeTracks(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("frame,light,guppy,x,y\n")
+	for row := range 60 {
+		fmt.Fprintf(&text, "%d,%d,%d,1,2\n", row, row/15%2, row/20)
+	}
+	if _, err := read(text.String(), nil); err == nil || !strings.Contains(err.Error(), "guppy of f is constant in long blocks") {
+		t.Error(err)
+	}
+	for group, want := range map[string]int{"guppy": 3, "none": 1} {
+		if r, err := read(text.String(), func(s *Settings) { s.Group = group }); err != nil || len(r.Paths) != want {
+			t.Errorf("%s: %d paths, %v", group, len(r.Paths), err)
 		}
 	}
 }

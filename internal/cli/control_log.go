@@ -105,8 +105,8 @@ func (l *controlLog) columns() (names []string) {
 						name += "_"
 					}
 					name += strconv.Itoa(agent + 1)
-				} else if name == "run" {
-					name = "state_run"
+				} else if prefix == "" && traj.IsReserved(name) {
+					name = "state_" + name
 				}
 				names = append(names, name)
 			}
