@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	longestLine = 64 << 20               // bytes; a film is the longest
-	lastChance  = time.Second            // between asking the processes to terminate and killing them
-	tick        = 100 * time.Millisecond // of the clock that times answers
+	longestLine  = 64 << 20               // bytes; a film is the longest
+	lastChance   = time.Second            // between asking the processes to terminate and killing them
+	tick         = 100 * time.Millisecond // of the clock that times answers
+	betweenPolls = time.Millisecond       // a poll at every step would slow the fastest tasks by a tenth
 )
 
 // endOfOutput is the line that we add to a stopped child's stdout. The end of
@@ -43,6 +44,7 @@ type child struct {
 	ahead   *bufio.Reader
 	lines   *bufio.Scanner // of ahead
 	rest    []byte         // what lines holds beyond its last line
+	polled  time.Time      // when stdout was last asked for more
 	begun   bool           // a request has been sent
 	ended   bool           // no line is left
 
@@ -150,8 +152,10 @@ func (c *child) scan() bool {
 
 // answerWaits reports, without blocking, whether a whole answer is yet unread.
 func (c *child) answerWaits() bool {
-	if readable(c.stdout) {
-		_, _ = c.ahead.Peek(c.ahead.Buffered() + 1) // the next read meets any error again
+	if time.Since(c.polled) > betweenPolls {
+		if c.polled = time.Now(); readable(c.stdout) {
+			_, _ = c.ahead.Peek(c.ahead.Buffered() + 1) // the next read meets any error again
+		}
 	}
 	arrived, _ := c.ahead.Peek(c.ahead.Buffered())
 	for line := range bytes.Lines(slices.Concat(c.rest, arrived)) {
