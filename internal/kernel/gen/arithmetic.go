@@ -23,7 +23,7 @@ func (w window) set(name string, value reg) { w.store(at(w.bases[name], w.offset
 
 // sweep runs body over the whole vectors of the named slices, unroll at a time
 // where it can, and returns how many elements of the first it has done.
-func (p *program) sweep(slices, scalars string, unroll int, body func(w window, copy int)) {
+func (p *program) sweep(slices, scalars string, unroll int, body func(w window, unrolled int)) {
 	w := window{program: p, bases: map[string]reg{}, scalars: map[string]reg{}}
 	names := strings.Fields(slices)
 	for _, name := range names {

@@ -62,7 +62,7 @@ func (k kernel) compile(t *target) *function {
 }
 
 func (f *function) symbol() string {
-	return strings.ToLower(f.kernel.name[:1]) + f.kernel.name[1:] + f.target.name
+	return strings.ToLower(f.name[:1]) + f.name[1:] + f.target.name
 }
 
 // slot locates an argument, a result or the base of a slice.

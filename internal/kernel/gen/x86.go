@@ -148,7 +148,7 @@ func (x *x86) returnSum(in instruction) {
 }
 
 func (x *x86) control(in instruction) {
-	g := func(i int) operand.Op { return x86Generals[x.number[in.regs[i]]] }
+	general := func() operand.Op { return x86Generals[x.number[in.regs[0]]] }
 	label := operand.LabelRef(in.name)
 	switch in.op {
 	case opIfAnyNegative:
@@ -164,21 +164,21 @@ func (x *x86) control(in instruction) {
 	case opJump:
 		avo.JMP(label)
 	case opIfLess:
-		avo.CMPQ(g(0), operand.I32(in.n))
+		avo.CMPQ(general(), operand.I32(in.n))
 		avo.JLT(label)
 	case opRepeat:
-		avo.SUBQ(operand.I32(in.n), g(0))
+		avo.SUBQ(operand.I32(in.n), general())
 		avo.JGT(label)
 	case opGeneralArgument:
-		avo.MOVQ(x.slot(in.name).Addr, g(0))
+		avo.MOVQ(x.slot(in.name).Addr, general())
 	case opLength:
-		avo.MOVQ(x.length(in.name).Addr, g(0))
+		avo.MOVQ(x.length(in.name).Addr, general())
 	case opAddress:
-		avo.LEAQ(x.memory(in.memory), g(0))
+		avo.LEAQ(x.memory(in.memory), general())
 	case opReturnDone:
-		avo.NEGQ(g(0))
-		avo.ADDQ(x.length(in.name).Addr, g(0))
-		avo.MOVQ(g(0), x.slot("done").Addr)
+		avo.NEGQ(general())
+		avo.ADDQ(x.length(in.name).Addr, general())
+		avo.MOVQ(general(), x.slot("done").Addr)
 	}
 }
 
