@@ -246,6 +246,12 @@ func (l *layout) read() (all Path, err error) {
 	if err != nil {
 		return all, err
 	}
+	// One member of several may be missing, and so may z or a heading.
+	for i, values := range all.Values {
+		if l.body.Members == 1 && i < 2 && !slices.ContainsFunc(values, func(x float64) bool { return !math.IsNaN(x) }) {
+			return all, fmt.Errorf("%s has no numbers in %s; choose the coordinates with --columns", l.Source, l.Name(columns[i]))
+		}
+	}
 	for i, values := range numbers {
 		if isOrdinary(values) {
 			continue

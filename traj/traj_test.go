@@ -109,7 +109,8 @@ func TestAmbiguityIsAnError(t *testing.T) {
 		"1,0,.3\n1,1,.9\n1,2,.1\n2,0,.57\n2,1,.2\n2,2,.44\n": "column 2 might be a time or a track",
 		"time,x\n23:59:00,1\n00:02:00,2\n00:01:00,3\n":       "line 3: time is out of order",
 		"x,T\n1,293.1\n2,291.7\n3,299.2\n4,290.05\n5,293.13\n6,291.2\n7,297.81\n": "may not be the time",
-		"t,note\n0,a\n": "no column of coordinates",
+		"t,x,y\n0,1,\n1,2,\n": "has no numbers in y",
+		"t,note\n0,a\n":       "no column of coordinates",
 	} {
 		if _, err := read(text, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

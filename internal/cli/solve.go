@@ -110,6 +110,11 @@ func (cmd *solveCmd) problem() (*problem, error) {
 		if err != nil {
 			return nil, err
 		}
+		for _, l := range file {
+			if l.Value.IsBlank() { // or a forgotten cost would solve another problem
+				return nil, usage(l.Value.Errorf("%s has no value; give it one, or delete the line", l.Key))
+			}
+		}
 		if err := file.Without("format", "version", "command").Apply(p); err != nil {
 			return nil, usage(err)
 		}

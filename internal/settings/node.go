@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -30,6 +31,7 @@ type Node struct {
 	kind   kind
 	text   string // of a scalar
 	quoted bool
+	blank  bool     // null because nothing is written
 	items  []Node   // of a list or a map
 	keys   []string // of a map
 	size   int      // the number of values below this one
@@ -48,6 +50,9 @@ const (
 
 // IsZero reports whether the value is absent or null.
 func (n Node) IsZero() bool { return n.kind == null }
+
+// IsBlank reports whether a key has nothing after it, not even null.
+func (n Node) IsBlank() bool { return n.blank }
 
 // IsScalar reports whether the value is one word or number.
 func (n Node) IsScalar() bool { return n.kind == scalar }
@@ -116,6 +121,8 @@ func readNode(path string) (Node, error) {
 		return Node{}, fmt.Errorf("%s is larger than %d MB, the limit for a YAML file", path, maxFileBytes>>20)
 	case !utf8.Valid(text) || slices.Contains(text, 0):
 		return Node{}, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
+	case len(bytes.TrimSpace(text)) == 0: // as a failed export leaves it
+		return Node{}, fmt.Errorf("%s is empty", path)
 	}
 	return parseNode(path, string(text))
 }
@@ -158,6 +165,7 @@ func (c *converter) convert(from ast.Node) (Node, error) {
 	n := Node{file: c.file, line: from.GetToken().Position.Line}
 	switch from := from.(type) {
 	case *ast.NullNode:
+		n.blank = from.Token.Type == token.ImplicitNullType
 	case *ast.TagNode:
 		inner, err := c.convert(from.Value)
 		inner.quoted = from.Start.Value == "!!str"

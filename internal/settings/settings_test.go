@@ -103,6 +103,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"seed: 1\nseed: 2":                "f.yaml:2: not valid YAML",
 		"hidden: [1, 2":                   "not valid YAML",
 		"seed: 1\n---\nseed: 2":           "f.yaml:3: a second YAML document",
+		" \n":                             "f.yaml is empty",
 		"just words":                      `"name: value"`,
 		"name: caf\xe9":                   "UTF-8",
 	} {
@@ -124,10 +125,8 @@ func TestFilesAsSaved(t *testing.T) {
 			t.Errorf("%q gave\n%s", text, settings.Format(c))
 		}
 	}
-	for _, text := range []string{"", "# nothing\n"} {
-		if err := settings.Load(write(t, text), defaults()); err != nil {
-			t.Error(err)
-		}
+	if err := settings.Load(write(t, "# nothing\n"), defaults()); err != nil {
+		t.Error(err)
 	}
 }
 
