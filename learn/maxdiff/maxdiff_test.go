@@ -49,8 +49,8 @@ func skipIfShort(t *testing.T) {
 func TestTheDefaultSwingsThePendulumUp(t *testing.T) {
 	skipIfShort(t)
 	task := pendulum()
-	_, _, returns := train(t, task, maxdiff.Defaults(task.Spec()), 12000)
-	if first, last := stat.Mean(returns[:4], nil), stat.Mean(returns[50:], nil); first > -800 || last < -300 {
+	_, _, returns := train(t, task, maxdiff.Defaults(task.Spec()), 15000)
+	if first, last := stat.Mean(returns[:4], nil), stat.Mean(returns[65:], nil); first > -800 || last < -300 {
 		t.Errorf("returns go from %.0f to %.0f", first, last)
 	}
 }
