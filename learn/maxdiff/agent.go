@@ -45,8 +45,14 @@ type Agent struct {
 	costSpread, entropySpread float64 // over the samples of a plan, averaged
 }
 
-// shardSize is the number of samples in a shard of a training batch.
-const shardSize = 4 * kernel.Strip
+// samplesPerShard divides a training batch. A small one is fastest in few
+// shards; a large one can afford those that let the threads finish together.
+func samplesPerShard(batch int) int {
+	if batch > 128 {
+		return 2 * kernel.Strip
+	}
+	return 4 * kernel.Strip
+}
 
 // New returns an agent that knows nothing yet. The seed determines its initial
 // networks and its training batches.
@@ -76,6 +82,7 @@ func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
 		return nil, err
 	}
 
+	shardSize := samplesPerShard(s.Batch)
 	// The critic and the world each draw the whole batch, and both rounds of an
 	// update list the critic first, so that a network tends to stay on one core.
 	for _, trainer := range []func(*shard) func(){a.critic.trainer, func(s *shard) func() { return a.world.trainer(s, a.critic.outputs()) }} {
