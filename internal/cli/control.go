@@ -66,11 +66,8 @@ func (cmd *controlCmd) Run(ctx context.Context, c *console) error {
 	if cmd.PrintConfig {
 		return c.printConfig(config)
 	}
-	dir, err := c.outFolder(cmd.Out, cmd.System)
+	dir, err := c.systemFolder(cmd.Out, "control", cmd.System, config)
 	if err != nil {
-		return err
-	}
-	if err := writeConfig(dir, "control "+cmd.System, config); err != nil {
 		return err
 	}
 

@@ -133,3 +133,13 @@ func writeConfig(dir, command string, s any) error {
 		Settings any    `yaml:",inline"`
 	}{outputFormat, version.String(), command, s}), 0o666)
 }
+
+// systemFolder claims the folder for a command's run of a system, and records
+// the run's settings in it.
+func (c *console) systemFolder(out, command, system string, config any) (string, error) {
+	dir, err := c.outFolder(out, system)
+	if err != nil {
+		return "", err
+	}
+	return dir, writeConfig(dir, command+" "+system, config)
+}

@@ -133,11 +133,8 @@ func (cmd *simulateCmd) Run(ctx context.Context, c *console) error {
 		return c.printConfig(config)
 	}
 
-	dir, err := c.outFolder(cmd.Out, cmd.System)
+	dir, err := c.systemFolder(cmd.Out, "simulate", cmd.System, config)
 	if err != nil {
-		return err
-	}
-	if err := writeConfig(dir, "simulate "+cmd.System, config); err != nil {
 		return err
 	}
 	r := &recorder{plan: plan, study: subject, columns: columns, progress: c.progress(cmd.System, plan.Runs*plan.samples())}
