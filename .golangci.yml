@@ -43,18 +43,18 @@ linters:
           deny:
             - pkg: github.com/caliber/caliber/run
         library:
-          files: ["$all", "!${config-path}/internal/{report,sweep,cli}/**", "!${config-path}/{cmd,bench}/**", "!$test"]
+          files: ["$all", "!${config-path}/internal/{report,sweep,cli}/**", "!${config-path}/{cmd,bench,experiments}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/internal/report
             - pkg: github.com/caliber/caliber/internal/sweep
         commands:
-          files: ["$all", "!${config-path}/internal/cli/**", "!${config-path}/{cmd,bench}/**", "!$test"]
+          files: ["$all", "!${config-path}/internal/cli/**", "!${config-path}/{cmd,bench,experiments}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/internal/cli
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: (_test\.go$|^cmd/|^bench/)
+      - path: (_test\.go$|^cmd/|^bench/|^experiments/)
         linters: [forbidigo]
 formatters:
   enable: [gofmt]

@@ -148,10 +148,22 @@ type painter func(c draw.Canvas, p *plot.Plot)
 
 func (f painter) Plot(c draw.Canvas, p *plot.Plot) { f(c, p) }
 
-// svg draws a figure of the given height, inside the margins.
-func svg(height vg.Length, paint func(draw.Canvas)) []byte {
-	canvas := vgsvg.New(figureWidth, height)
-	paint(draw.Crop(draw.New(canvas), 2, -margin, 2, -margin))
+// A Drawing is a figure laid out, ready for a canvas of any format.
+type Drawing struct {
+	Width, Height vg.Length
+	paint         func(draw.Canvas)
+}
+
+func newDrawing(height vg.Length, paint func(draw.Canvas)) Drawing {
+	return Drawing{figureWidth, height, paint}
+}
+
+// Draw paints the figure on a canvas of its size, inside the margins.
+func (d Drawing) Draw(c draw.Canvas) { d.paint(draw.Crop(c, 2, -margin, 2, -margin)) }
+
+func (d Drawing) svg() []byte {
+	canvas := vgsvg.New(d.Width, d.Height)
+	d.Draw(draw.New(canvas))
 	var b bytes.Buffer
 	_, _ = canvas.WriteTo(&b)
 	// Arial has the same widths as the font that laid the text out.

@@ -122,7 +122,10 @@ func (h HeatMap) view() (string, any) {
 }
 
 // SVG draws the heat map, without its title and caption.
-func (h HeatMap) SVG() []byte {
+func (h HeatMap) SVG() []byte { return h.Drawing().svg() }
+
+// Drawing lays the heat map out, without its title and caption.
+func (h HeatMap) Drawing() Drawing {
 	img, values := h.Grid.picture(h.Down)
 	x, y := h.Grid.edges()
 	axes := newAxes(h.X, h.Y, between(x), between(y))
@@ -153,7 +156,7 @@ func (h HeatMap) SVG() []byte {
 	if h.Equal {
 		height = min(aspect, 1)*(figureWidth-55) + 45
 	}
-	return svg(height+below, func(c draw.Canvas) {
+	return newDrawing(height+below, func(c draw.Canvas) {
 		legend.draw(c)
 		if h.Scale != "" {
 			h.drawScale(draw.Crop(c, 40, -20, legend.height, legend.height+scaleHeight-margin-c.Size().Y), values)

@@ -76,7 +76,10 @@ func (p Plot) view() (string, any) {
 }
 
 // SVG draws the plot, without its title and caption.
-func (p Plot) SVG() []byte {
+func (p Plot) SVG() []byte { return p.Drawing().svg() }
+
+// Drawing lays the plot out, without its title and caption.
+func (p Plot) Drawing() Drawing {
 	traces := newTraces(p)
 	var x, y span
 	for _, t := range traces {
@@ -112,7 +115,7 @@ func (p Plot) SVG() []byte {
 	if p.Equal {
 		height = vg.Length(max(0.5, min(y.padded(0).size()/x.padded(0).size(), 0.9))) * figureWidth
 	}
-	return svg(height+legend.height, func(c draw.Canvas) {
+	return newDrawing(height+legend.height, func(c draw.Canvas) {
 		legend.draw(c)
 		c = draw.Crop(c, 0, 0, legend.height, 0)
 		if p.Equal {

@@ -1,0 +1,4 @@
+package main
+
+// slides lists the experiments of Kappen's slides.
+var slides = []experiment{}
