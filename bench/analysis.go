@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/caliber/caliber/infer/rattling"
@@ -39,9 +40,16 @@ func analysis(cases []string) error {
 	return nil
 }
 
-// writeTracks writes frame by frame and with every digit, as trackpy does. move
-// updates a track's coordinates, and says whether it is seen in this frame.
-func writeTracks(file, columns string, size, tracks, frames int, move func(key rng.Key, frame int, x []float64) bool) error {
+// A motion updates a track's coordinates, and says whether it is seen in this frame.
+type motion func(key rng.Key, frame int, x []float64) bool
+
+func writeTracks(file, columns string, tracks, frames int, move motion) error {
+	return os.WriteFile(file, tracksTable(columns, tracks, frames, move), 0o600)
+}
+
+// tracksTable goes frame by frame and has every digit, as trackpy's tables do.
+func tracksTable(columns string, tracks, frames int, move motion) []byte {
+	size := 1 + strings.Count(columns, ",")
 	text, state := []byte("frame,particle,"+columns+"\n"), make([]float64, tracks*size)
 	for frame := range frames {
 		for track := range tracks {
@@ -56,7 +64,7 @@ func writeTracks(file, columns string, size, tracks, frames int, move func(key r
 			text = append(text, '\n')
 		}
 	}
-	return os.WriteFile(file, text, 0o600)
+	return text
 }
 
 // step adds a uniform step of at most size to each coordinate.
@@ -72,7 +80,7 @@ func msdSpeed(file string) error {
 		tracks, frames int
 		missing        float64
 	}{{100, 1000, 0}, {1000, 1000, 0}, {1000, 1111, 0.1}, {10, 100_000, 0}} {
-		err := writeTracks(file, "x,y", 2, c.tracks, c.frames, func(key rng.Key, _ int, x []float64) bool {
+		err := writeTracks(file, "x,y", c.tracks, c.frames, func(key rng.Key, _ int, x []float64) bool {
 			step(key, 1, x)
 			return key.Uniform() >= c.missing
 		})
@@ -116,7 +124,7 @@ func timeOnce(name, file string, analyze func(traj.Recording) error) error {
 
 func rattlingSpeed(file string) error {
 	for _, rows := range []int{100_000, 1_000_000} {
-		err := writeTracks(file, "a,b,c,d,e,f,g", 7, 5, rows/5, func(key rng.Key, _ int, x []float64) bool {
+		err := writeTracks(file, "a,b,c,d,e,f,g", 5, rows/5, func(key rng.Key, _ int, x []float64) bool {
 			step(key, 0.025, x)
 			for c := range x {
 				x[c] = 1 - math.Abs(1-math.Abs(x[c])) // reflecting walls
@@ -135,7 +143,7 @@ func rattlingSpeed(file string) error {
 
 func recurrenceSpeed(file string) error {
 	for _, rows := range []int{10_000, 100_000} {
-		err := writeTracks(file, "r", 1, 1, rows, func(key rng.Key, frame int, x []float64) bool {
+		err := writeTracks(file, "r", 1, rows, func(key rng.Key, frame int, x []float64) bool {
 			x[0] = math.Sin(float64(frame) / 5)
 			step(key, 0.2, x)
 			return true

@@ -18,6 +18,7 @@ import (
 
 // benchmarks print a table each. Their arguments choose cases; none means all.
 var benchmarks = map[string]func(cases []string) error{
+	"features":    features,
 	"learning":    learning,
 	"planner":     planner,
 	"sac":         sacSpeed,
