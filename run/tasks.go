@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/caliber/caliber/env"
 	"github.com/caliber/caliber/env/process"
@@ -34,10 +35,10 @@ func defaultTask(name string) (Task, error) {
 	if isModel(name) {
 		return modelTask(name)
 	}
-	if gymID.MatchString(name) {
+	if gymID.MatchString(name) || strings.HasSuffix(name, ".py") {
 		return Task{}, fmt.Errorf("unknown task %q; for Gymnasium's, write gym:%s", name, name)
 	}
-	known := slices.Concat(env.Builtins(), process.Variants(), []string{"gym:ID", "exec:COMMAND", "MODEL.yaml"})
+	known := slices.Concat(env.Builtins(), process.Variants(), []string{"gym:ID", "gym:FILE.py", "exec:COMMAND", "MODEL.yaml"})
 	return Task{}, fmt.Errorf("unknown task %q%s", name, settings.Suggest(name, known))
 }
 

@@ -160,20 +160,38 @@ func (l *layout) checkNames(s Settings) error {
 }
 
 // flattenPoseHeader turns DeepLabCut's header rows (scorer, perhaps individuals,
-// bodyparts, coords) into names like "nose_x".
+// bodyparts, coords) into names like "nose_x". The column of frames, above which
+// those rows are named, may have been moved or dropped.
 func flattenPoseHeader(t *table.Table) bool {
-	rows := t.Headers
-	if len(rows) < 2 || table.Key(rows[len(rows)-1][0]) != "coords" {
+	if len(t.Headers) < 2 {
 		return false
 	}
-	t.Names = make([]string, t.Width())
-	for _, row := range rows {
-		for column := 1; column < t.Width() && table.Key(row[0]) != "scorer"; column++ {
-			t.Names[column] = strings.TrimPrefix(t.Names[column]+"_"+row[column], "_")
+	rows, axes := t.Headers[:len(t.Headers)-1], t.Headers[len(t.Headers)-1]
+	frames := slices.IndexFunc(axes, func(name string) bool { return name == "" || table.Key(name) == "coords" })
+	points := 0
+	for column, name := range axes {
+		if key := table.Key(name); key == "x" {
+			points++
+		} else if column != frames && key != "y" && key != "z" && key != "likelihood" && (frames < 0 || axes[frames] == "") {
+			return false
 		}
 	}
-	if t.IsNumeric(0) {
-		t.Names[0] = "frame"
+	if points == 0 || points == 1 && frames < 0 {
+		return false
+	}
+	if len(rows) > 1 { // the scorer
+		rows = rows[1:]
+	}
+	t.Names = slices.Clone(axes)
+	for _, row := range slices.Backward(rows) {
+		for column, name := range row {
+			t.Names[column] = name + "_" + t.Names[column]
+		}
+	}
+	if frames >= 0 && t.IsNumeric(frames) {
+		t.Names[frames] = "frame"
+	} else if frames >= 0 {
+		t.Names[frames] = ""
 	}
 	return true
 }

@@ -40,6 +40,8 @@ func TestExportsOfTrackersAgree(t *testing.T) {
 		"DeepLabCut": "scorer,n,n,n,n,n,n\nbodyparts,paw_l,paw_l,paw_l,paw_r,paw_r,paw_r\ncoords,x,y,likelihood,x,y,likelihood\n" +
 			"0,1,5,0.9,9,7,0.9\n1,2,6,0.9,8,6,0.9\n2,,,,,,\n3,4,8,0.9,,,\n",
 		"DeepLabCut, two animals": "scorer,n,n,n,n\nindividuals,a,a,b,b\nbodyparts,nose,nose,nose,nose\ncoords,x,y,x,y\n0,1,5,9,7\n1,2,6,8,6\n3,4,8,NaN,NaN\n",
+		"DeepLabCut, no frames":   "n,n,n,n\na,a,b,b\n\nx,y,x,y\n1,5,9,7\n2,6,8,6\nNaN,NaN,NaN,NaN\n4,8,NaN,NaN\n",
+		"DeepLabCut, frames last": "n,n,n,n,scorer\na,a,b,b,bodyparts\nx,y,x,y,coords\n1,5,9,7,0\n2,6,8,6,1\n4,8,,,3\n",
 		"cell tracker":            "Line,Track N,Time Sample N,X,Y\n1,1,0,1,5\n2,1,1,2,6\n3,1,3,4,8\n4,2,0,9,7\n5,2,1,8,6\n",
 		"timestamps":              "Cell;Timestamp;X (mm);Y (mm)\na;2024-01-01 10:00:00;1,0;5\na;2024-01-01 10:00:01;2;6\na;2024-01-01 10:00:03;4;8\nb;2024-01-01 10:00:00;9;7\nb;2024-01-01 10:00:01;8;6\n",
 		"runs, no time":           "run,a,b\n1,1,5\n1,2,6\n1,nan,nan\n1,4,8\n2,9,7\n2,8,6\n",

@@ -1,12 +1,13 @@
 """Serve a Gymnasium environment over Caliber's line protocol (docs/protocol.md).
 
-The one argument is the task's name: gym:ID, gym:MODULE:ID, cheetah or ant.
+The one argument is the task's name: gym:ID, gym:MODULE:ID, gym:FILE.py, cheetah or ant.
 """
 
 from __future__ import annotations
 
 import binascii
 import contextlib
+import importlib
 import io
 import json
 import math
@@ -15,11 +16,14 @@ import signal
 import sys
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import gymnasium as gym
     import numpy as np
+    from gymnasium.envs.registration import EnvSpec
 
 Message = dict[str, Any]
 
@@ -98,6 +102,49 @@ def action_bounds(space: gym.Space[Any]) -> Message:
     return bounds
 
 
+def load(source: str) -> ModuleType:
+    """Import the user's file, or module, which may lie in the working directory."""
+    sys.path.insert(0, os.getcwd())
+    if not source.endswith(".py"):
+        return importlib.import_module(source)
+    path = Path(source).absolute()
+    if not path.is_file():
+        raise Refusal(f"there is no file {source}")
+    sys.path.insert(0, str(path.parent))
+    module = importlib.import_module(path.stem)
+    if not path.samefile(getattr(module, "__file__", None) or os.devnull):
+        raise Refusal(f"Python has another module named {path.stem}; rename {source}")
+    return module
+
+
+def find(name: str) -> str | EnvSpec:
+    """Return what to make for ID, FILE.py, or a module or file followed by :ID or :CLASS."""
+    source, _, wanted = (name, "", "") if name.endswith(".py") else name.rpartition(":")
+    if not source:
+        return name
+    known = set(gym.registry)
+    module = load(source)
+    registered = sorted(set(gym.registry) - known)
+    classes: dict[str, Any] = {
+        key: value
+        for key, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, gym.Env)
+    }
+    if not wanted:
+        own = [key for key, value in classes.items() if value.__module__ == module.__name__]
+        choices = registered or own
+        if not choices:
+            raise Refusal(
+                f"{source} has no gymnasium.Env; for a program, use 'exec:python3 {source}'"
+            )
+        if len(choices) > 1:
+            raise Refusal(f"{source} has {', '.join(choices)}; choose as in gym:{source}:NAME")
+        wanted = choices[0]
+    if wanted in classes and all(gym.registry[key].name != wanted for key in registered):
+        return gym.envs.registration.EnvSpec(wanted, classes[wanted])
+    return wanted
+
+
 class Capsizing:
     """Ends the ant's episode once it has lain upside down for over a second."""
 
@@ -169,8 +216,6 @@ class Server:
         name, defaults, self.fact_size, self.facts = VARIANTS.get(
             task, (task.removeprefix("gym:"), {}, 0, {})
         )
-        if ":" in name:  # the user's own module, which may lie in the working directory
-            sys.path.insert(0, os.getcwd())
         self.accepts = list(arguments)  # make refuses those that it does not know
         self.env = self.make(name, {**defaults, **arguments}, film)
         self.observations, self.actions = self.env.observation_space, self.env.action_space
@@ -180,18 +225,23 @@ class Server:
     @staticmethod
     def make(name: str, arguments: Message, film: bool) -> gym.Env[Any, Any]:
         """Return the environment, able to render if that is wanted and possible."""
+        found = find(name)
         if film:
             try:
-                return gym.make(name, **{**arguments, "render_mode": "rgb_array"})
+                return gym.make(found, **{**arguments, "render_mode": "rgb_array"})
             except Exception:
                 pass  # if rendering was not the cause, the next attempt fails too
         try:
-            return gym.make(name, **arguments)
+            return gym.make(found, **arguments)
         except TypeError as error:
             for key in arguments:
                 if f"unexpected keyword argument {key!r}" in str(error):
                     raise Refusal(f"{name} has no keyword argument {key!r}") from error
             raise
+        except gym.error.NameNotFound as error:
+            if ":" in name:
+                raise
+            raise Refusal(f"{error} For one of your own, write gym:FILE.py") from error
 
     def open(self) -> Message:
         """Describe the task."""

@@ -93,6 +93,25 @@ func TestAUsersOwnEnvironment(t *testing.T) {
 	}
 }
 
+func TestAFileNeedNotRegisterItsEnvironment(t *testing.T) {
+	s := gymSettings(t)
+	t.Chdir(t.TempDir())
+	const class = "import gymnasium as gym\nclass Tank(gym.Env):\n  observation_space = action_space = gym.spaces.Box(0, 1)\n"
+	must(t, os.Mkdir("lab", 0o777))
+	for name, text := range map[string]string{"plain": class, "json": class, "empty": "", "listed": class + "gym.register('Tank-v1', 'listed:Tank', max_episode_steps=7)"} {
+		must(t, os.WriteFile(filepath.Join("lab", name+".py"), []byte(text), 0o600))
+	}
+	for task, steps := range map[string]int{"lab/plain.py": 0, "lab.plain:Tank": 0, "lab/listed.py": 7, "lab/listed.py:Tank": 7} {
+		if got := open(t, "gym:"+task, s).Spec().EpisodeSteps; got != steps {
+			t.Errorf("%s has episodes of %d steps, want %d", task, got, steps)
+		}
+	}
+	for task, want := range map[string]string{"lab/json.py": "rename lab/json.py", "lab/empty.py": "no gymnasium.Env"} {
+		_, err := process.Open("gym:"+task, s)
+		wantError(t, err, want)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	s := gymSettings(t)
 	t.Chdir("testdata")
@@ -101,6 +120,9 @@ func TestRefusals(t *testing.T) {
 		"gym:samples:Camera-v0": "the observation eye is an image of shape (8, 8, 3)",
 		"gym:Pendulun-v1":       "Did you mean: `Pendulum`",
 		"gym:absent:Thing-v0":   "No module named 'absent'",
+		"gym:Tank-v0":           "write gym:FILE.py",
+		"gym:absent.py":         "there is no file absent.py",
+		"gym:samples.py":        "samples.py has Camera-v0, Nested-v0; choose",
 	} {
 		_, err := process.Open(task, s)
 		wantError(t, err, want)

@@ -11,6 +11,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,6 +122,11 @@ func (c *console) execute(ctx context.Context, args []string) error {
 	call, err := parser.Parse(args)
 	if helped {
 		return nil
+	}
+	if wrong, ok := errors.AsType[*kong.ParseError](err); ok && wrong.Context != nil && strings.HasPrefix(err.Error(), "unexpected argument") && !strings.Contains(err.Error(), "did you mean") {
+		if names := subcommands(cmp.Or(wrong.Context.Selected(), parser.Model.Node)); len(names) > 0 {
+			return usagef("%w; the choices are %s", err, strings.Join(names, ", "))
+		}
 	}
 	if err != nil {
 		return usage(err)

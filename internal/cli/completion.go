@@ -92,11 +92,16 @@ func candidates(node *kong.Node, before []string, wantFlag bool) (words []string
 	case position < len(node.Positional):
 		return offers(node.Positional[position])
 	default:
-		for _, child := range node.Children {
-			if !child.Hidden {
-				words = append(words, child.Name)
-			}
-		}
+		return subcommands(node)
 	}
 	return words
+}
+
+func subcommands(node *kong.Node) (names []string) {
+	for _, child := range node.Children {
+		if !child.Hidden {
+			names = append(names, child.Name)
+		}
+	}
+	return names
 }

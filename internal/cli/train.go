@@ -12,7 +12,7 @@ import (
 )
 
 type trainCmd struct {
-	TaskArg    string  `arg:"" optional:"" name:"task" suggest:"pointmass,pendulum,acrobot,swimmer,swimmer-light,cheetah,ant" help:"pointmass, pendulum, acrobot, swimmer, swimmer-light, cheetah, ant, gym:ID, exec:COMMAND or a model's YAML file."`
+	TaskArg    string  `arg:"" optional:"" name:"task" suggest:"pointmass,pendulum,acrobot,swimmer,swimmer-light,cheetah,ant" help:"pointmass, pendulum, acrobot, swimmer, swimmer-light, cheetah, ant, gym:ID, gym:FILE.py, exec:COMMAND or a model's YAML file."`
 	Agent      *string `placeholder:"NAME" suggest:"maxdiff,mppi,sac" help:"maxdiff (the default), mppi or sac."`
 	Preset     *string `placeholder:"NAME" suggest:"default,thesis" help:"default, or thesis for the published settings."`
 	Steps      *int    `placeholder:"N" help:"Steps of the task in all (default: 50,000)."`

@@ -106,6 +106,11 @@ func (d decoder) member(v reflect.Value, name, key string, n Node) error {
 	case reflect.Struct:
 		for f := range fields(v) {
 			if f.key == strings.ReplaceAll(first, "-", "_") {
+				for _, word := range strings.Fields(f.tag.Get("oneof")) {
+					if strings.EqualFold(n.text, word) {
+						n.text = word
+					}
+				}
 				return store(f.value, f.key)
 			}
 		}
@@ -269,7 +274,7 @@ func (n Node) natural() any {
 func mismatch(name string, n Node, want string) error {
 	switch n.kind {
 	case null:
-		return n.Errorf("%s has no value; it must be %s", name, want)
+		return n.Errorf("%s has no value; give it one, or delete the line", name)
 	case scalar:
 		return n.Errorf("%s is %.60q; it must be %s", name, n.text, want)
 	}

@@ -134,7 +134,11 @@ func parseNode(file, text string) (Node, error) {
 	}
 	tree, err := parser.ParseBytes([]byte(text), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return Node{}, Node{file: file, line: syntax.GetToken().Position.Line}.Errorf("not valid YAML: %s", syntax.GetMessage())
+		problem := syntax.GetMessage()
+		if strings.Contains(problem, "'\t'") {
+			problem = "it is indented with a tab; use spaces"
+		}
+		return Node{}, Node{file: file, line: syntax.GetToken().Position.Line}.Errorf("not valid YAML: %s", problem)
 	} else if err != nil {
 		return Node{}, Node{file: file, line: 1}.Errorf("not valid YAML: %w", err)
 	}

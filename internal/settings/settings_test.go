@@ -101,6 +101,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"matrix:\n- [1, 2]\n- [3, x]":     `f.yaml:3: matrix[1][1] is "x"`,
 		"matrix: [1, 2]":                  "it must be a list",
 		"seed: 1\nseed: 2":                "f.yaml:2: not valid YAML",
+		"planner:\n\tlambda: 1":           "f.yaml:2: not valid YAML: it is indented with a tab",
 		"hidden: [1, 2":                   "not valid YAML",
 		"seed: 1\n---\nseed: 2":           "f.yaml:3: a second YAML document",
 		" \n":                             "f.yaml is empty",

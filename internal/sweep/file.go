@@ -72,7 +72,7 @@ func splitLine(name string, n settings.Node) ([]string, error) {
 		return nil, err
 	}
 	parser := &shellwords.Parser{}
-	words, err := parser.Parse(line)
+	words, err := parser.Parse(strings.ReplaceAll(line, "\u00a0", " "))
 	if err == nil && parser.Position >= 0 {
 		err = errors.New("no shell runs it")
 	}

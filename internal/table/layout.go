@@ -155,9 +155,12 @@ func (s sample) head(width int) int {
 				}
 			}
 		}
+		named := i == head && i > 0 && s.lines[i-1].count(word) == width && s.lines[i-1].next == l.start
 		switch {
+		case named && words > 0 && s.sharesALabel(i, balance):
+			return head // a row whose numbers are spoilt
 		case l.count(word) > 0 && l.count(value) == 0 && (words > 0 || len(l.cells) != width),
-			i == head && s.numbersItsColumns(i, words > 0):
+			i == head && !named && s.numbersItsColumns(i, words > 0):
 			head = i + 1
 		case len(l.cells) == width && words == 0 && 2*values > columns:
 			return head
@@ -166,6 +169,18 @@ func (s sample) head(width int) int {
 		}
 	}
 	return head
+}
+
+// sharesALabel reports whether line i has a word, in a column of words, that a
+// later row of values has too.
+func (s sample) sharesALabel(i int, balance []int) bool {
+	for column, cell := range s.lines[i].cells[:min(len(balance), len(s.lines[i].cells))] {
+		if balance[column] < 0 && s.lines[i].kinds[column] == word &&
+			slices.ContainsFunc(s.lines[i+1:], func(l line) bool { return l.count(value) > 0 && slices.Contains(l.cells, cell) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // numbersItsColumns reports whether line i is a header like "t,1,2,3" or
@@ -238,7 +253,7 @@ func (t *Table) name(s sample, head int) error {
 	most := 0
 	for i, l := range above {
 		if i > 0 && l.start > above[i-1].next && 2*l.count(word) > t.width {
-			t.Names, t.Headers, most = nil, nil, 0 // a blank line ends a title
+			t.Names, most = nil, 0 // a blank line ends a title
 		}
 		cells := l.cells
 		for len(cells) > t.width && cells[len(cells)-1] == "" {

@@ -35,7 +35,8 @@ func (e *expression) UnmarshalSetting(name string, n settings.Node) error {
 		return err
 	}
 	*e = expression{name: name, node: n}
-	if strings.Contains(text, "//") || strings.Contains(text, "/*") { // the parser would drop the rest
+	text = strings.NewReplacer("−", "-", "–", "-", "×", "*", "·", "*", "≤", "<=", "≥", ">=").Replace(text) // as pasted from a paper
+	if strings.Contains(text, "//") || strings.Contains(text, "/*") {                                      // the parser would drop the rest
 		return e.errorf("// and /* are not operators; for a whole quotient write floor(a / b)")
 	}
 	tree, err := parser.Parse(text)

@@ -44,7 +44,7 @@ func TestFormulas(t *testing.T) {
 		"y % 1": 0.3, "half*pi + dt": math.Pi + 0.1, "1e-1 + .5": 0.6, "tan(x) * cos(x) - sin(x)": 0, "atan2(y, x)": math.Atan2(y, x),
 		"hypot(x, y)": math.Hypot(x, y), "max(y, u, x)": u, "clamp(y, -1, 1)": -1, "wrap(7*y)": 7*y + 4*math.Pi, "sign(y) + floor(y)": -3,
 		"where(y > 0, sqrt(y), 4)": 4, "x < 1 ? 5 : 6": 5, "y < x < u": 1, "not (x > 0 and y > 0)": 1, "10 * (x > u or u == 0.5)": 10,
-		"exp(log(x)) + tanh(u)": x + math.Tanh(u), "where(x > 1, inf, 0)": 0,
+		"exp(log(x)) + tanh(u)": x + math.Tanh(u), "where(x > 1, inf, 0)": 0, "−x – 2·y × (x ≤ u)": -x - 2*y,
 		"not x < 1": 0, "not x > 1": 1, "!x < 1": 0, "(not x) < 1": 1, "not x > 1 and y > 0": 0, "not x < 1 or y < 0": 1, "not not x < 0": 0,
 		"where(not min(x, u) + 1 < 2, 3, 4)": 4, "not x < 1 ? 5 : 6": 6, "not y < x < u": 0,
 	} {

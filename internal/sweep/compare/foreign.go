@@ -212,7 +212,7 @@ func split(t *table.Table, rows []int, episodes []run.Episode, keys []int, seed 
 		var r Run
 		for _, column := range keys {
 			if text := t.Text(row, column); text != "" {
-				r.Labels = append(r.Labels, sweep.Label{Key: t.Name(column), Value: text})
+				r.Labels = append(r.Labels, sweep.Label{Key: strings.ToLower(t.Name(column)), Value: text})
 			}
 		}
 		if seed >= 0 {
