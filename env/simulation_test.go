@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/must"
 )
 
 // Moving an ignored coordinate, or turning an angle once round, must move only
@@ -28,11 +29,11 @@ func TestSwimmerFactsAreTrue(t *testing.T) {
 		}
 		place(t, task, state...)
 		plain, err := task.Step(want, action)
-		must(t, err)
+		must.Succeed(t, err)
 		floats.Add(state, shift)
 		place(t, task, state...)
 		shifted, err := task.Step(got, action)
-		must(t, err)
+		must.Succeed(t, err)
 		if floats.Sub(got, shift); !floats.EqualApprox(got, want, 1e-9) || math.Abs(plain.Reward-shifted.Reward) > 1e-9 {
 			r.Fatalf("got %v and reward %g, want %v and %g", got, shifted.Reward, want, plain.Reward)
 		}
@@ -42,10 +43,10 @@ func TestSwimmerFactsAreTrue(t *testing.T) {
 func TestSwimmerIsStableAtAnyTailMass(t *testing.T) {
 	for _, mass := range []float64{0.01, 0.05, 0.1, 100} {
 		task, err := env.Swimmer{TailMass: mass}.Env()
-		must(t, err)
+		must.Succeed(t, err)
 		for _, hold := range []int{1, 3, 10, 40} {
 			observation := make([]float64, 10)
-			must(t, task.Reset(observation, 1))
+			must.Succeed(t, task.Reset(observation, 1))
 			play(t, task, func(step int) []float64 {
 				return []float64{float64(step/hold&2 - 1), float64((step/hold+1)&2 - 1)}
 			})

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/must"
 )
 
 // A recording is what testdata/record.py saw Gymnasium do on one task.
@@ -26,34 +27,27 @@ type recording struct {
 func recorded(t *testing.T, name string) recording {
 	t.Helper()
 	text, err := os.ReadFile("testdata/gymnasium.json")
-	must(t, err)
+	must.Succeed(t, err)
 	var file struct{ Tasks map[string]recording }
-	must(t, json.Unmarshal(text, &file))
+	must.Succeed(t, json.Unmarshal(text, &file))
 	if len(file.Tasks[name].Steps) == 0 {
 		t.Fatalf("no steps of %s are recorded", name)
 	}
 	return file.Tasks[name]
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func builtin(t testing.TB, name string) (task env.Env, observation []float64) {
 	t.Helper()
 	parameters, _ := env.Builtin(name)
 	task, err := parameters.Env()
-	must(t, err)
+	must.Succeed(t, err)
 	return task, make([]float64, task.Spec().Observations)
 }
 
 // place puts a built-in task in a state, at the start of an episode.
 func place(t *testing.T, task env.Env, state ...float64) {
 	t.Helper()
-	must(t, task.(env.Saver).Restore(append(state[:len(state):len(state)], 0)))
+	must.Succeed(t, task.(env.Saver).Restore(append(state[:len(state):len(state)], 0)))
 }
 
 // play returns the reported return and the length of the rest of an episode.
@@ -62,7 +56,7 @@ func play(t *testing.T, task env.Env, policy func(step int) []float64) (total fl
 	observation := make([]float64, task.Spec().Observations)
 	for ; ; steps++ {
 		outcome, err := task.Step(observation, policy(steps))
-		must(t, err)
+		must.Succeed(t, err)
 		total += outcome.Reward + outcome.Forfeit
 		if outcome.Terminated {
 			t.Fatal("the task terminated")
@@ -80,7 +74,7 @@ func TestStepsAgreeWithGymnasium(t *testing.T) {
 		for _, step := range steps {
 			place(t, task, step.State...)
 			outcome, err := task.Step(observation, step.Action)
-			must(t, err)
+			must.Succeed(t, err)
 			worst = max(worst, math.Abs(outcome.Reward-step.Reward), floats.Distance(observation, step.Observation, math.Inf(1)))
 		}
 		t.Logf("%s: largest difference in %d steps: %.2g", name, len(steps), worst)
@@ -122,7 +116,7 @@ func TestGaitAgreesWithMuJoCo(t *testing.T) {
 // a unit mass by (n dt)² and stops it.
 func TestPointMassUnderBangBang(t *testing.T) {
 	task, err := env.PointMass{Beta: 0.01}.Env()
-	must(t, err)
+	must.Succeed(t, err)
 	place(t, task, -1, -1, 0, 0)
 	bangBang := func(step, n int) float64 { return []float64{1, -1, 0}[min(step/n, 2)] }
 	total, steps := play(t, task, func(step int) []float64 { return []float64{bangBang(step, 100), bangBang(step, 10)} })

@@ -20,6 +20,7 @@ import (
 
 	"github.com/caliber/caliber/env"
 	"github.com/caliber/caliber/internal/atomicfile"
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/internal/testenv"
 	"github.com/caliber/caliber/run"
@@ -32,14 +33,7 @@ var quick = map[string]string{
 	"sac":     "agent=sac hidden=32,32 batch=80 warmup=20 hold=3 replay=70",
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func set(assignments string) run.Changes { return must(run.Set(strings.Fields(assignments)...)) }
+func set(assignments string) run.Changes { return must.Get(run.Set(strings.Fields(assignments)...)) }
 
 func finish(t *testing.T, training *run.Training) {
 	t.Helper()
@@ -50,7 +44,7 @@ func finish(t *testing.T, training *run.Training) {
 
 func create(t *testing.T, task, assignments string) (*run.Training, string) {
 	t.Helper()
-	dir, training := t.TempDir(), must(run.New(task, set(assignments)))
+	dir, training := t.TempDir(), must.Get(run.New(task, set(assignments)))
 	t.Cleanup(func() { training.Close() })
 	if err := training.Create(dir); err != nil {
 		t.Fatal(err)
@@ -66,11 +60,11 @@ func train(t *testing.T, task, assignments string) string {
 }
 
 func arrays(dir string) map[string][]byte {
-	archive := must(zip.OpenReader(filepath.Join(dir, "checkpoint.npz")))
+	archive := must.Get(zip.OpenReader(filepath.Join(dir, "checkpoint.npz")))
 	defer archive.Close()
 	all := map[string][]byte{}
 	for _, file := range archive.File {
-		all[file.Name] = must(io.ReadAll(must(file.Open())))
+		all[file.Name] = must.Get(io.ReadAll(must.Get(file.Open())))
 	}
 	return all
 }
@@ -79,9 +73,9 @@ func rewrite(dir string, all map[string][]byte) {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
 	for name, array := range all {
-		must(must(archive.CreateHeader(&zip.FileHeader{Name: name})).Write(array))
+		must.Get(must.Get(archive.CreateHeader(&zip.FileHeader{Name: name})).Write(array))
 	}
-	must(0, errors.Join(archive.Close(), os.WriteFile(filepath.Join(dir, "checkpoint.npz"), data.Bytes(), 0o666)))
+	must.Get(0, errors.Join(archive.Close(), os.WriteFile(filepath.Join(dir, "checkpoint.npz"), data.Bytes(), 0o666)))
 }
 
 // requireSame compares two runs in all but their wall times.
@@ -94,7 +88,7 @@ func requireSame(t *testing.T, what, a, b string) {
 		}
 	}
 	untimed := func(dir string) []run.Episode {
-		episodes := must(run.ReadEpisodes(dir))
+		episodes := must.Get(run.ReadEpisodes(dir))
 		for i := range episodes {
 			episodes[i].Seconds = 0
 		}
@@ -103,7 +97,9 @@ func requireSame(t *testing.T, what, a, b string) {
 	if x, y := untimed(a), untimed(b); len(x) == 0 || !slices.Equal(x, y) {
 		t.Errorf("%s: episodes %v and %v", what, x, y)
 	}
-	size := func(dir string) int64 { return must(os.Stat(filepath.Join(dir, "events.out.tfevents.caliber"))).Size() }
+	size := func(dir string) int64 {
+		return must.Get(os.Stat(filepath.Join(dir, "events.out.tfevents.caliber"))).Size()
+	}
 	if size(a) != size(b) {
 		t.Errorf("%s: events of %d and %d bytes", what, size(a), size(b))
 	}
@@ -125,10 +121,10 @@ func TestOneSeedGivesOneRun(t *testing.T) {
 				}
 				runtime.GOMAXPROCS(3)
 				stopped := train(t, "pendulum", common+" steps=251")
-				finish(t, must(run.Resume(stopped, "", set("steps=400"))))
-				finish(t, must(run.Resume(stopped, "", set("steps=600"))))
+				finish(t, must.Get(run.Resume(stopped, "", set("steps=400"))))
+				finish(t, must.Get(run.Resume(stopped, "", set("steps=600"))))
 				requireSame(t, "resumed", straight, stopped)
-				if a, b := must(run.Pictures(straight)), must(run.Pictures(stopped)); len(a) != 200 || !reflect.DeepEqual(a, b) {
+				if a, b := must.Get(run.Pictures(straight)), must.Get(run.Pictures(stopped)); len(a) != 200 || !reflect.DeepEqual(a, b) {
 					t.Errorf("the last episode has %d pictures, and %d after resuming", len(a), len(b))
 				}
 			})
@@ -150,25 +146,25 @@ func TestResumingAfterAKillRepeatsAndLosesNoRow(t *testing.T) {
 	common := quick["sac"] + " steps=900"
 	straight := train(t, "pendulum", common)
 	dir := train(t, "pendulum", common+" steps=250")
-	killed, training := t.TempDir(), must(run.Resume(dir, "", set("steps=900")))
+	killed, training := t.TempDir(), must.Get(run.Resume(dir, "", set("steps=900")))
 	ctx, interrupt := context.WithCancel(t.Context())
 	err := training.Run(ctx, func(*run.Episode) {
 		if training.Steps() == 650 {
-			must(0, os.CopyFS(killed, os.DirFS(dir)))
+			must.Get(0, os.CopyFS(killed, os.DirFS(dir)))
 			interrupt()
 		}
 	})
 	if training.Close(); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
-	rows := must(os.OpenFile(filepath.Join(killed, "episodes.csv"), os.O_APPEND|os.O_WRONLY, 0))
-	must(rows.WriteString("800,4,-12"))
-	must(0, errors.Join(rows.Close(), os.WriteFile(filepath.Join(killed, "checkpoint.npz"+atomicfile.Suffix), []byte("PK"), 0o666)))
-	if n := len(must(run.ReadEpisodes(killed))); n != 3 {
+	rows := must.Get(os.OpenFile(filepath.Join(killed, "episodes.csv"), os.O_APPEND|os.O_WRONLY, 0))
+	must.Get(rows.WriteString("800,4,-12"))
+	must.Get(0, errors.Join(rows.Close(), os.WriteFile(filepath.Join(killed, "checkpoint.npz"+atomicfile.Suffix), []byte("PK"), 0o666)))
+	if n := len(must.Get(run.ReadEpisodes(killed))); n != 3 {
 		t.Errorf("%d whole rows, want 3", n)
 	}
 	for folder, step := range map[string]int{dir: 650, killed: 250} {
-		resumed := must(run.Resume(folder, "", nil))
+		resumed := must.Get(run.Resume(folder, "", nil))
 		if resumed.Steps() != step {
 			t.Errorf("resumed at step %d, want %d", resumed.Steps(), step)
 		}
@@ -180,22 +176,22 @@ func TestResumingAfterAKillRepeatsAndLosesNoRow(t *testing.T) {
 func TestCheckpointsInTheBackgroundAreConsistent(t *testing.T) {
 	common := quick["sac"] + " steps=400"
 	training, dir := create(t, "pendulum", common+" checkpoint_seconds=0")
-	first, killed := must(os.ReadFile(filepath.Join(dir, "checkpoint.npz"))), t.TempDir()
+	first, killed := must.Get(os.ReadFile(filepath.Join(dir, "checkpoint.npz"))), t.TempDir()
 	err := training.Run(t.Context(), func(*run.Episode) {
 		if training.Steps() < 300 || run.Is(killed) {
 			return
 		}
-		for bytes.Equal(first, must(os.ReadFile(filepath.Join(dir, "checkpoint.npz")))) {
+		for bytes.Equal(first, must.Get(os.ReadFile(filepath.Join(dir, "checkpoint.npz")))) {
 			runtime.Gosched()
 		}
 		for _, name := range []string{"checkpoint.npz", "config.yaml", "events.out.tfevents.caliber"} {
-			must(0, os.WriteFile(filepath.Join(killed, name), must(os.ReadFile(filepath.Join(dir, name))), 0o666))
+			must.Get(0, os.WriteFile(filepath.Join(killed, name), must.Get(os.ReadFile(filepath.Join(dir, name))), 0o666))
 		}
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	finish(t, must(run.Resume(killed, "", nil)))
+	finish(t, must.Get(run.Resume(killed, "", nil)))
 	requireSame(t, "resumed", dir, killed)
 }
 
@@ -208,10 +204,10 @@ func requireError(t *testing.T, err error, want string) {
 
 func TestAFailedCheckpointLeavesTheLastOne(t *testing.T) {
 	dir := train(t, "pendulum", quick["sac"]+" steps=50")
-	must(0, os.MkdirAll(filepath.Join(dir, "checkpoint.npz"+atomicfile.Suffix, "in the way"), 0o777))
-	training := must(run.Resume(dir, "", set("steps=100")))
+	must.Get(0, os.MkdirAll(filepath.Join(dir, "checkpoint.npz"+atomicfile.Suffix, "in the way"), 0o777))
+	training := must.Get(run.Resume(dir, "", set("steps=100")))
 	requireError(t, errors.Join(training.Run(t.Context(), nil), training.Close()), "writing "+filepath.Join(dir, "checkpoint.npz"))
-	resumed := must(run.Resume(dir, "", nil))
+	resumed := must.Get(run.Resume(dir, "", nil))
 	defer resumed.Close()
 	if resumed.Steps() != 50 {
 		t.Errorf("the checkpoint is at step %d", resumed.Steps())
@@ -220,12 +216,12 @@ func TestAFailedCheckpointLeavesTheLastOne(t *testing.T) {
 
 func TestOneWriterAtATime(t *testing.T) {
 	dir := train(t, "pendulum", quick["sac"]+" steps=5")
-	first := must(run.Resume(dir, "", nil))
+	first := must.Get(run.Resume(dir, "", nil))
 	_, err := run.Resume(dir, "", nil)
 	requireError(t, err, "another process is training")
-	must(run.Load(dir))
+	must.Get(run.Load(dir))
 	first.Close()
-	another := must(run.New("pendulum", set(quick["sac"])))
+	another := must.Get(run.New("pendulum", set(quick["sac"])))
 	defer another.Close()
 	requireError(t, another.Create(dir), "already holds results")
 }
@@ -233,7 +229,7 @@ func TestOneWriterAtATime(t *testing.T) {
 func TestDamageIsNamed(t *testing.T) {
 	dir := train(t, "pendulum", "agent=sac hidden=8 steps=30")
 	path := filepath.Join(dir, "checkpoint.npz")
-	sound, good := must(os.ReadFile(path)), arrays(dir)
+	sound, good := must.Get(os.ReadFile(path)), arrays(dir)
 	resume := func() error {
 		training, err := run.Resume(dir, "", nil)
 		if err == nil {
@@ -242,7 +238,7 @@ func TestDamageIsNamed(t *testing.T) {
 		return err
 	}
 	for _, size := range []int{0, 10, len(sound) / 2, len(sound) - 1} {
-		must(0, os.WriteFile(path, sound[:size], 0o666))
+		must.Get(0, os.WriteFile(path, sound[:size], 0o666))
 		requireError(t, resume(), "checkpoint.npz is damaged")
 	}
 	for name, array := range good { // one bit of each header and of each array's data
@@ -250,7 +246,7 @@ func TestDamageIsNamed(t *testing.T) {
 		for _, at := range []int{start + 30, start + len(array) - 1} {
 			flipped := slices.Clone(sound)
 			flipped[at] ^= 1
-			must(0, os.WriteFile(path, flipped, 0o666))
+			must.Get(0, os.WriteFile(path, flipped, 0o666))
 			requireError(t, resume(), "checkpoint.npz is damaged")
 		}
 	}
@@ -262,7 +258,7 @@ func TestDamageIsNamed(t *testing.T) {
 	delete(edited, "replay.npy")
 	rewrite(dir, edited)
 	requireError(t, resume(), "replay.npy")
-	must(run.Load(dir)) // only resuming reads the replay
+	must.Get(run.Load(dir)) // only resuming reads the replay
 
 	edited["format.npy"] = append(good["format.npy"][:128:128], 2, 0, 0, 0, 0, 0, 0, 0)
 	rewrite(dir, edited)
@@ -272,7 +268,7 @@ func TestDamageIsNamed(t *testing.T) {
 	_, err := run.Load(dir, set("hidden=40"))
 	requireError(t, err, "cannot be changed now")
 	config := filepath.Join(dir, "config.yaml")
-	must(0, os.WriteFile(config, bytes.Replace(must(os.ReadFile(config)), []byte("hidden: [8]"), []byte("hidden: [40]"), 1), 0o666))
+	must.Get(0, os.WriteFile(config, bytes.Replace(must.Get(os.ReadFile(config)), []byte("hidden: [8]"), []byte("hidden: [40]"), 1), 0o666))
 	_, err = run.Load(dir)
 	requireError(t, err, "does not fit the settings")
 }
@@ -302,12 +298,12 @@ func TestWrongRequests(t *testing.T) {
 
 func TestFactsAndBoundsCanBeSetAndCleared(t *testing.T) {
 	dir := train(t, "swimmer", quick["sac"]+" steps=9 spec.ignore=[] spec.angles=2,3 spec.high=0.25 spec.low=0,-1")
-	policy := must(run.Load(dir))
+	policy := must.Get(run.Load(dir))
 	spec := policy.Config.Spec
 	if len(spec.Ignore) > 0 || !slices.Equal(spec.Angles, []int{2, 3}) || !slices.Equal(spec.High, []float64{0.25, 0.25}) {
 		t.Errorf("the spec is %+v", spec)
 	}
-	if u := must(policy.Act(make([]float64, 10))); u[0] < 0 || max(u[0], u[1]) > 0.25 {
+	if u := must.Get(policy.Act(make([]float64, 10))); u[0] < 0 || max(u[0], u[1]) > 0.25 {
 		t.Errorf("action %v", u)
 	}
 	for _, change := range []string{"spec.high=1", "spec.ignore=0", "hold=1", "normalise=false"} {
@@ -328,7 +324,7 @@ func TestNetworksAreFixedForARun(t *testing.T) {
 			_, err = run.Evaluate(dir, "", set(change), false)
 			requireError(t, err, "cannot be changed now")
 		}
-		must(run.Load(dir, set("hidden=32,32")))
+		must.Get(run.Load(dir, set("hidden=32,32")))
 	}
 }
 
@@ -336,8 +332,8 @@ func TestEpisodesAreWholeAfterASingleShot(t *testing.T) {
 	dir := train(t, "pendulum", "agent=sac hidden=8 warmup=999 steps=300 single_shot=true spec.episode_steps=250")
 	_, err := run.Resume(dir, "", set("single_shot=false spec.episode_steps=250"))
 	requireError(t, err, "ends its episodes after 200 steps")
-	finish(t, must(run.Resume(dir, "", set("single_shot=false steps=500"))))
-	if e := must(run.ReadEpisodes(dir)); len(e) != 2 || e[0].Length != 250 || e[1].Length != 200 || e[1].Step != 500 {
+	finish(t, must.Get(run.Resume(dir, "", set("single_shot=false steps=500"))))
+	if e := must.Get(run.ReadEpisodes(dir)); len(e) != 2 || e[0].Length != 250 || e[1].Length != 200 || e[1].Step != 500 {
 		t.Errorf("episodes %v", e)
 	}
 }
@@ -347,7 +343,7 @@ func TestADivergedAgentIsNotSaved(t *testing.T) {
 	all := arrays(dir)
 	copy(all["agent/critic1.target.npy"][128:], []byte{0, 0, 0xc0, 0x7f})
 	rewrite(dir, all)
-	training := must(run.Resume(dir, "", set("steps=100")))
+	training := must.Get(run.Resume(dir, "", set("steps=100")))
 	requireError(t, errors.Join(training.Run(t.Context(), nil), training.Close()), "diverged")
 	if !reflect.DeepEqual(arrays(dir), all) {
 		t.Error("the checkpoint changed")
@@ -368,17 +364,17 @@ func TestEveryPresetFitsEveryBuiltinTask(t *testing.T) {
 
 func TestAPolicyActsAsInEvaluation(t *testing.T) {
 	dir := train(t, "pendulum", quick["sac"]+" steps=300")
-	e := must(run.Evaluate(dir, "", nil, false))
+	e := must.Get(run.Evaluate(dir, "", nil, false))
 	defer e.Close()
-	want := must(e.Episode(t.Context())).Return
+	want := must.Get(e.Episode(t.Context())).Return
 
 	// Play the same episode through a Policy.
-	again := must(run.Evaluate(dir, "", nil, false))
+	again := must.Get(run.Evaluate(dir, "", nil, false))
 	defer again.Close()
-	policy, observation, got := must(run.Load(dir)), make([]float64, 3), 0.0
-	must(0, again.Env().Reset(observation, uint64(rng.Seed(0).For("evaluate").At(0).For("task"))))
+	policy, observation, got := must.Get(run.Load(dir)), make([]float64, 3), 0.0
+	must.Get(0, again.Env().Reset(observation, uint64(rng.Seed(0).For("evaluate").At(0).For("task"))))
 	for range 200 {
-		got += must(again.Env().Step(observation, must(policy.Act(observation)))).Reward
+		got += must.Get(again.Env().Step(observation, must.Get(policy.Act(observation)))).Reward
 	}
 	if got != want || e.Trained != 300 {
 		t.Errorf("returns %v and %v after %d steps", got, want, e.Trained)
@@ -387,12 +383,12 @@ func TestAPolicyActsAsInEvaluation(t *testing.T) {
 
 func TestOtherReadersOpenTheCheckpoint(t *testing.T) {
 	dir := train(t, "pendulum", quick["sac"]+" steps=400")
-	archive := must(npz.Open(filepath.Join(dir, "checkpoint.npz")))
+	archive := must.Get(npz.Open(filepath.Join(dir, "checkpoint.npz")))
 	defer archive.Close()
 	var steps int64
 	var episodes []float64
-	must(0, errors.Join(archive.Read("loop/steps.npy", &steps), archive.Read("episodes.npy", &episodes)))
-	if want := must(run.ReadEpisodes(dir))[1].Return; steps != 400 || episodes[7] != want {
+	must.Get(0, errors.Join(archive.Read("loop/steps.npy", &steps), archive.Read("episodes.npy", &episodes)))
+	if want := must.Get(run.ReadEpisodes(dir))[1].Return; steps != 400 || episodes[7] != want {
 		t.Errorf("%d steps, episodes %v", steps, episodes)
 	}
 
@@ -409,5 +405,5 @@ print(arrays["replay"].shape, len(returns), len(events.Scalars("agent/temperatur
 	if err != nil || !strings.Contains(string(out), "(70, 9) 2 2") {
 		t.Fatalf("%v: %s", err, out)
 	}
-	finish(t, must(run.Resume(dir, "", set("steps=410")))) // from what NumPy saved
+	finish(t, must.Get(run.Resume(dir, "", set("steps=410")))) // from what NumPy saved
 }

@@ -64,6 +64,9 @@ func (s *ascent) evaluate(v []float64) point {
 	vec.Sub(p.gradient, s.b, p.gradient)
 	p.value, p.residual = vec.Dot(s.a, p.u)+vec.Dot(s.b, v), floats.Norm(p.gradient, 1)
 	p.rounding = 1e-14 * (1 + meanSize(p.u, s.a) + meanSize(v, s.b))
+	if s.Progress != nil {
+		s.Progress(s.iterations, p.residual)
+	}
 	return p
 }
 

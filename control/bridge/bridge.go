@@ -20,6 +20,8 @@ import (
 type Settings struct {
 	Tolerance     float64 `yaml:"tolerance" help:"largest total error in the end distribution" min:"1e-14" max:"0.1"`
 	MaxIterations int     `yaml:"max_iterations" help:"most products with the prior's kernel" min:"1" max:"1e9"`
+	// Progress, if set, is called after each product with the error that it left.
+	Progress func(iterations int, residual float64) `yaml:"-"`
 }
 
 // Defaults returns the settings that suit any problem.

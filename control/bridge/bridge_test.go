@@ -107,7 +107,12 @@ func TestInfeasibleChainsAreExplained(t *testing.T) {
 }
 
 func TestAnUnconvergedAnswerSaysSo(t *testing.T) {
-	b, err := bridge.OnChain(ct.Three(), ct.Of(0.7, 0.2, 0.1), ct.Of(0.1, 0.3, 0.6), 4, bridge.Settings{Tolerance: 1e-9, MaxIterations: 2})
+	reported := 0
+	s := bridge.Settings{Tolerance: 1e-9, MaxIterations: 2, Progress: func(iterations int, _ float64) { reported = iterations }}
+	b, err := bridge.OnChain(ct.Three(), ct.Of(0.7, 0.2, 0.1), ct.Of(0.1, 0.3, 0.6), 4, s)
+	if reported != b.Iterations {
+		t.Errorf("progress stopped at %d of %d iterations", reported, b.Iterations)
+	}
 	if !errors.Is(err, chain.ErrNotConverged) || b.Converged {
 		t.Fatalf("error is %v", err)
 	}

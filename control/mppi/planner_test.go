@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/caliber/caliber/control/mppi"
+	"github.com/caliber/caliber/internal/must"
 )
 
 var inf = math.Inf(1)
@@ -41,13 +42,6 @@ func improve(t *testing.T, p *mppi.Planner, state ...float64) {
 	}
 }
 
-func near(t *testing.T, name string, got, want, tolerance float64) {
-	t.Helper()
-	if !(math.Abs(got-want) <= tolerance) {
-		t.Errorf("%s is %v, want %v ± %v", name, got, want, tolerance)
-	}
-}
-
 func TestNonFiniteRolloutsGetNoWeight(t *testing.T) {
 	for _, bad := range []float64{math.NaN(), inf, -inf} {
 		for _, offset := range []float64{0, 1e6} {
@@ -59,14 +53,14 @@ func TestNonFiniteRolloutsGetNoWeight(t *testing.T) {
 				b.Cost[1], b.Actions[0][0][1], b.Steered = offset+1+float64(b.First/16), 1-float64(b.First/16), true
 			}), 1, 1, func(s *mppi.Settings) { s.Samples, s.Horizon, s.Lambda, s.Windup = 32, 1, 1, offset })
 			improve(t, p, 0)
-			near(t, "the plan", p.Plan()[0], 0.731059, 1e-6)
+			must.Near(t, "the plan", p.Plan()[0], 0.731059, 1e-6)
 			best := p.Best(5)
 			if len(best) != 2 || p.Stats().NonFinite != 30 {
 				t.Fatalf("%d finite rollouts; %+v", len(best), p.Stats())
 			}
-			near(t, "the second weight", best[1].Weight, 0.268941, 1e-6)
-			near(t, "the ESS", p.Stats().ESS, 1.648054, 1e-6)
-			near(t, "the cost's deviation", p.Stats().CostSD, math.Sqrt(0.5), 1e-9)
+			must.Near(t, "the second weight", best[1].Weight, 0.268941, 1e-6)
+			must.Near(t, "the ESS", p.Stats().ESS, 1.648054, 1e-6)
+			must.Near(t, "the cost's deviation", p.Stats().CostSD, math.Sqrt(0.5), 1e-9)
 		}
 	}
 }
@@ -102,10 +96,10 @@ func TestSmoothingKeepsTheBounds(t *testing.T) {
 		})
 		copy(p.Plan(), []float64{-1, -1, -1, 1, 1, 1, 1, 1})
 		improve(t, p, 0)
-		near(t, "the stored peak", slices.Max(p.Plan()), peak, 1e-12)
+		must.Near(t, "the stored peak", slices.Max(p.Plan()), peak, 1e-12)
 		u := []float64{0}
 		p.Action(u, 4)
-		near(t, "the action", u[0], 1, 0)
+		must.Near(t, "the action", u[0], 1, 0)
 	}
 }
 
@@ -125,8 +119,8 @@ func TestWindupIsCapped(t *testing.T) {
 		x[0] += u[0]
 		peak = max(peak, slices.Max(p.Plan()))
 	}
-	near(t, "the plan's peak", peak, 1.5, 0)
-	near(t, "the distance", x[0], 195, 5)
+	must.Near(t, "the plan's peak", peak, 1.5, 0)
+	must.Near(t, "the distance", x[0], 195, 5)
 }
 
 func TestDelay(t *testing.T) {
@@ -138,7 +132,7 @@ func TestDelay(t *testing.T) {
 		if err := p.Act(t.Context(), u, []float64{0}, 0); err != nil {
 			t.Fatal(err)
 		}
-		near(t, "the action", u[0], want, 0.15)
+		must.Near(t, "the action", u[0], want, 0.15)
 		if delay > 0 && !slices.Equal(p.Plan()[:2], []float64{1, u[0]}) {
 			t.Errorf("in flight: %v", p.Plan()[:2])
 		}
@@ -155,7 +149,7 @@ func TestTerminalCostCountsOnce(t *testing.T) {
 		})
 		p.Plan()[0] = start
 		improve(t, p, 0)
-		near(t, "the action", p.Plan()[0], 2.0/3, 0.01)
+		must.Near(t, "the action", p.Plan()[0], 2.0/3, 0.01)
 	}
 }
 
@@ -178,10 +172,10 @@ func TestNoise(t *testing.T) {
 		}), 1, inf, func(s *mppi.Settings) { s.Samples, s.Horizon, s.Threads = 32768, 3, 1; c.change(s) })
 		improve(t, p, 0)
 		for k := range u {
-			near(t, name+": deviation", stat.StdDev(u[k], nil), c.sd[k], 0.008)
-			near(t, name+": the incumbent", u[k][32767], 0, 0)
+			must.Near(t, name+": deviation", stat.StdDev(u[k], nil), c.sd[k], 0.008)
+			must.Near(t, name+": the incumbent", u[k][32767], 0, 0)
 		}
-		near(t, name+": correlation", stat.Correlation(u[0], u[1], nil), c.correlation, 0.03)
+		must.Near(t, name+": correlation", stat.Correlation(u[0], u[1], nil), c.correlation, 0.03)
 	}
 }
 
@@ -196,8 +190,8 @@ func TestTemperatureHoldsTheSampleSize(t *testing.T) {
 			}}
 			p := planner(t, model, 1, 1, func(s *mppi.Settings) { s.Horizon, s.ESS = 5, share })
 			improve(t, p, 0)
-			near(t, "the ESS", p.Stats().ESS/512/share, 1, 2e-3)
-			near(t, "the share clipped", p.Stats().Clipped, 0.0455, 0.05)
+			must.Near(t, "the ESS", p.Stats().ESS/512/share, 1, 2e-3)
+			must.Near(t, "the share clipped", p.Stats().Clipped, 0.0455, 0.05)
 		}
 	}
 }
@@ -272,7 +266,7 @@ func TestMovingGoal(t *testing.T) {
 			t.Fatal(err)
 		}
 		x[0] += u[0]
-		near(t, "the position", x[0], goal(step+1), 0.15)
+		must.Near(t, "the position", x[0], goal(step+1), 0.15)
 	}
 }
 

@@ -44,12 +44,12 @@ type Problem struct {
 
 // Settings say when to stop.
 type Settings struct {
-	Iterations int     `yaml:"iterations" help:"most iterations" min:"1"`
-	Tolerance  float64 `yaml:"tolerance"  help:"residual that counts as converged" above:"0"`
+	MaxIterations int     `yaml:"max_iterations" help:"most iterations" min:"1"`
+	Tolerance     float64 `yaml:"tolerance"  help:"residual that counts as converged" above:"0"`
 }
 
 // Defaults returns settings near the accuracy of the differences.
-func Defaults() Settings { return Settings{Iterations: 1000, Tolerance: 1e-7} }
+func Defaults() Settings { return Settings{MaxIterations: 1000, Tolerance: 1e-7} }
 
 // A Solution has an action and a gain for each step, and a state and a co-state for
 // each step and the end.
@@ -90,7 +90,7 @@ func Optimize(ctx context.Context, p Problem, s Settings) (Solution, error) {
 			damping = max(least, 10*damping)
 			continue
 		}
-		if o.Converged = o.Residual <= s.Tolerance; o.Converged || o.Iterations == s.Iterations {
+		if o.Converged = o.Residual <= s.Tolerance; o.Converged || o.Iterations == s.MaxIterations {
 			break
 		}
 		o.Iterations++

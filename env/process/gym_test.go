@@ -13,6 +13,7 @@ import (
 
 	"github.com/caliber/caliber/env/envtest"
 	"github.com/caliber/caliber/env/process"
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/testenv"
 )
 
@@ -46,7 +47,7 @@ func TestGymnasiumTasksConform(t *testing.T) {
 func TestTheAntEndsASecondAfterCapsizing(t *testing.T) {
 	s := gymSettings(t, "mujoco")
 	model, err := filepath.Abs("testdata/capsized.xml")
-	must(t, err)
+	must.Succeed(t, err)
 	s.Arguments = map[string]any{"xml_file": model, "reset_noise_scale": 0}
 	e := open(t, "ant", s)
 	x := make([]float64, e.Spec().Observations)
@@ -54,10 +55,10 @@ func TestTheAntEndsASecondAfterCapsizing(t *testing.T) {
 		t.Error("the facts of the usual ant are claimed for another body")
 	}
 	for range 2 {
-		must(t, e.Reset(x, 0))
+		must.Succeed(t, e.Reset(x, 0))
 		for step := 1; step <= 22; step++ {
 			outcome, err := e.Step(x, []float64{1})
-			if must(t, err); outcome.Terminated != (step > 20) || outcome.Reward != 0 {
+			if must.Succeed(t, err); outcome.Terminated != (step > 20) || outcome.Reward != 0 {
 				t.Fatalf("step %d: %+v", step, outcome)
 			}
 		}
@@ -71,7 +72,7 @@ func TestAUsersOwnEnvironment(t *testing.T) {
 	s.Arguments, s.Log = map[string]any{"gain": 2}, &log
 	e := open(t, "gym:samples:Nested-v0", s)
 	x := make([]float64, e.Spec().Observations)
-	must(t, e.Reset(x, 0))
+	must.Succeed(t, e.Reset(x, 0))
 	got := fmt.Sprintln(e.Spec())
 	for range 2 {
 		outcome, err := e.Step(x, []float64{-1, 3})
@@ -87,7 +88,7 @@ func TestAUsersOwnEnvironment(t *testing.T) {
 	for err == nil {
 		_, err = e.Step(x, []float64{0, 0})
 	}
-	wantError(t, err, "ZeroDivisionError", "samples.py", "\n  closed")
+	must.Fail(t, err, "ZeroDivisionError", "samples.py", "\n  closed")
 	if !strings.Contains(log.String(), "on import") || strings.Count(log.String(), "by a C library") != 9 {
 		t.Errorf("the log is\n%s", &log)
 	}
@@ -97,9 +98,9 @@ func TestAFileNeedNotRegisterItsEnvironment(t *testing.T) {
 	s := gymSettings(t)
 	t.Chdir(t.TempDir())
 	const class = "import gymnasium as gym\nclass Tank(gym.Env):\n  observation_space = action_space = gym.spaces.Box(0, 1)\n"
-	must(t, os.Mkdir("lab", 0o777))
+	must.Succeed(t, os.Mkdir("lab", 0o777))
 	for name, text := range map[string]string{"plain": class, "json": class, "empty": "", "listed": class + "gym.register('Tank-v1', 'listed:Tank', max_episode_steps=7)"} {
-		must(t, os.WriteFile(filepath.Join("lab", name+".py"), []byte(text), 0o600))
+		must.Succeed(t, os.WriteFile(filepath.Join("lab", name+".py"), []byte(text), 0o600))
 	}
 	for task, steps := range map[string]int{"lab/plain.py": 0, "lab.plain:Tank": 0, "lab/listed.py": 7, "lab/listed.py:Tank": 7} {
 		if got := open(t, "gym:"+task, s).Spec().EpisodeSteps; got != steps {
@@ -108,7 +109,7 @@ func TestAFileNeedNotRegisterItsEnvironment(t *testing.T) {
 	}
 	for task, want := range map[string]string{"lab/json.py": "rename lab/json.py", "lab/empty.py": "no gymnasium.Env"} {
 		_, err := process.Open("gym:"+task, s)
-		wantError(t, err, want)
+		must.Fail(t, err, want)
 	}
 }
 
@@ -125,26 +126,26 @@ func TestRefusals(t *testing.T) {
 		"gym:samples.py":        "samples.py has Camera-v0, Nested-v0; choose",
 	} {
 		_, err := process.Open(task, s)
-		wantError(t, err, want)
+		must.Fail(t, err, want)
 	}
 	s.Arguments = map[string]any{"gravity": 3}
 	_, err := process.Open("gym:Pendulum-v1", s)
-	wantError(t, err, "Pendulum-v1 has no keyword argument 'gravity'")
+	must.Fail(t, err, "Pendulum-v1 has no keyword argument 'gravity'")
 }
 
 func TestMissingToolsComeWithTheirInstallCommand(t *testing.T) {
 	s := process.Defaults()
 	s.Python = "no-such-python"
 	_, err := process.Open("cheetah", s)
-	wantError(t, err, `pip install "gymnasium[mujoco]"`, "CALIBER_PYTHON")
+	must.Fail(t, err, `pip install "gymnasium[mujoco]"`, "CALIBER_PYTHON")
 
 	s = gymSettings(t)
 	for _, module := range []string{"gymnasium", "mujoco"} {
 		folder := t.TempDir()
-		must(t, os.WriteFile(filepath.Join(folder, module+".py"), []byte("raise ModuleNotFoundError(name=__name__)"), 0o600))
+		must.Succeed(t, os.WriteFile(filepath.Join(folder, module+".py"), []byte("raise ModuleNotFoundError(name=__name__)"), 0o600))
 		t.Setenv("PYTHONPATH", folder)
 		_, err = process.Open("cheetah", s)
-		wantError(t, err, "Python lacks "+module, `-m pip install "gymnasium[mujoco]"`)
+		must.Fail(t, err, "Python lacks "+module, `-m pip install "gymnasium[mujoco]"`)
 	}
 }
 
@@ -152,7 +153,7 @@ func TestNothingIsImportedFromTheWorkingDirectory(t *testing.T) {
 	s := gymSettings(t)
 	t.Chdir(t.TempDir())
 	for _, module := range []string{"gymnasium", "json", "linecache", "numpy"} {
-		must(t, os.WriteFile(module+".py", []byte("raise SystemExit('imported')"), 0o600))
+		must.Succeed(t, os.WriteFile(module+".py", []byte("raise SystemExit('imported')"), 0o600))
 	}
 	open(t, "gym:Pendulum-v1", s)
 }
@@ -166,22 +167,22 @@ func TestFilm(t *testing.T) {
 		e := open(t, "gym:samples:Nested-v0", s)
 		x := make([]float64, e.Spec().Observations)
 		e.Film(path)
-		must(t, e.Reset(x, 0))
+		must.Succeed(t, e.Reset(x, 0))
 		for range 6 {
 			_, err := e.Step(x, []float64{0, 0})
-			must(t, err)
+			must.Succeed(t, err)
 		}
 		err := e.Cut()
-		must(t, e.Reset(x, 0))
+		must.Succeed(t, e.Reset(x, 0))
 		return err
 	}
-	wantError(t, shoot(false, 1), "cannot render")
-	wantError(t, shoot(true, -1), "no screen")
-	must(t, shoot(true, 1))
+	must.Fail(t, shoot(false, 1), "cannot render")
+	must.Fail(t, shoot(true, -1), "no screen")
+	must.Succeed(t, shoot(true, 1))
 	file, err := os.ReadFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	film, err := gif.DecodeAll(bytes.NewReader(file))
-	must(t, err)
+	must.Succeed(t, err)
 	// Every second step of 50 a second, the last of which has the grey 6 × 20.
 	if grey, _, _, _ := film.Image[len(film.Image)-1].At(0, 0).RGBA(); fmt.Sprint(film.Delay, grey>>8) != "[4 4 4 4] 120" {
 		t.Errorf("got the delays %v and the grey %d", film.Delay, grey>>8)

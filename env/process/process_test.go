@@ -20,6 +20,7 @@ import (
 
 	"github.com/caliber/caliber/env"
 	"github.com/caliber/caliber/env/process"
+	"github.com/caliber/caliber/internal/must"
 )
 
 // The tasks here are shell scripts. A script's `say` answers one request, which
@@ -30,28 +31,12 @@ const (
 	started = opened + `say '{"observation":[0,0]}'; `
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t testing.TB, task string, s process.Settings) *process.Env {
 	t.Helper()
 	e, err := process.Open(task, s)
-	must(t, err)
-	t.Cleanup(func() { must(t, e.Close()) })
+	must.Succeed(t, err)
+	t.Cleanup(func() { must.Succeed(t, e.Close()) })
 	return e
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %v, want one with %q", err, part)
-		}
-	}
 }
 
 func TestAConversation(t *testing.T) {
@@ -74,10 +59,10 @@ func TestAConversation(t *testing.T) {
 		t.Errorf("got %+v, want %+v", e.Spec(), want)
 	}
 	x := make([]float64, 2)
-	must(t, e.Reset(x, 1<<40+7))
+	must.Succeed(t, e.Reset(x, 1<<40+7))
 	got := fmt.Sprintln(x)
 	_, err := e.Step(x, []float64{math.NaN(), 0})
-	wantError(t, err, "action 0 is NaN")
+	must.Fail(t, err, "action 0 is NaN")
 	for _, action := range [][]float64{{3, 0.1}, {-0.25, 1e21}} {
 		outcome, err := e.Step(x, action)
 		got += fmt.Sprintln(x, outcome, err)
@@ -85,7 +70,7 @@ func TestAConversation(t *testing.T) {
 	if want := "[1 2]\n[0.1 -3e-07] {4 true false 0 [0.5 6]} <nil>\n[5 6] {0 false true 0 []} <nil>\n"; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
-	must(t, e.Close())
+	must.Succeed(t, e.Close())
 	if want := `{"op":"open","protocol":1,"arguments":{"mass":2.5},"film":false}
 {"op":"reset","seed":7}
 {"op":"step","action":[1,0.1]}
@@ -112,13 +97,13 @@ func TestASurplusAnswerIsAFault(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e, err := process.Open(prelude+started+script, process.Defaults())
-			must(t, err)
+			must.Succeed(t, err)
 			x := make([]float64, 2)
-			must(t, e.Reset(x, 0))
+			must.Succeed(t, e.Reset(x, 0))
 			_, err = e.Step(x, []float64{0})
-			must(t, err)
+			must.Succeed(t, err)
 			_, err = e.Step(x, []float64{0})
-			wantError(t, errors.Join(err, e.Close()), "more answers than it got requests")
+			must.Fail(t, errors.Join(err, e.Close()), "more answers than it got requests")
 		})
 	}
 }
@@ -138,11 +123,11 @@ func TestFaultsInOpening(t *testing.T) {
 		s := process.Defaults()
 		s.Arguments = map[string]any{"mas": 1}
 		_, err := process.Open(prelude+script, s)
-		wantError(t, err, want)
+		must.Fail(t, err, want)
 	}
 	for task, want := range map[string]string{"exec:": "must follow the colon", "gym:": "must follow the colon", "zebra": "is not exec:"} {
 		_, err := process.Open(task, process.Defaults())
-		wantError(t, err, want)
+		must.Fail(t, err, want)
 	}
 }
 
@@ -180,9 +165,9 @@ func TestFaultsInAStep(t *testing.T) {
 			}
 			e := open(t, prelude+"seq 99 >&2; echo 'last words' >&2; "+started+script, s)
 			x := make([]float64, 2)
-			must(t, e.Reset(x, 0))
+			must.Succeed(t, e.Reset(x, 0))
 			_, err := e.Step(x, []float64{0})
-			wantError(t, err, want, "\n  99\n  last words")
+			must.Fail(t, err, want, "\n  99\n  last words")
 			if lines := strings.Count(fmt.Sprint(err), "\n"); lines > 13 {
 				t.Errorf("the error has %d lines", lines)
 			}
@@ -197,7 +182,7 @@ func TestFaultsInAStep(t *testing.T) {
 // like itself. The reader reaches its end when both are gone.
 func stubborn(t *testing.T) (task string, alive func() io.Reader) {
 	path := filepath.Join(t.TempDir(), "alive")
-	must(t, syscall.Mkfifo(path, 0o600))
+	must.Succeed(t, syscall.Mkfifo(path, 0o600))
 	opening := make(chan *os.File)
 	go func() {
 		fifo, _ := os.Open(path)
@@ -205,7 +190,7 @@ func stubborn(t *testing.T) (task string, alive func() io.Reader) {
 	}()
 	return prelude + `trap '' TERM HUP PIPE; exec 3>"` + path + `"; sleep 600 & ` + started + "wait", func() io.Reader {
 		fifo := <-opening
-		t.Cleanup(func() { must(t, fifo.Close()) })
+		t.Cleanup(func() { must.Succeed(t, fifo.Close()) })
 		return fifo
 	}
 }
@@ -217,12 +202,12 @@ func TestCloseInterruptsAndLeavesNothing(t *testing.T) {
 	s.StopTimeout, s.Timeout = 0, 1e6
 	e := open(t, task, s)
 	x := make([]float64, 2)
-	must(t, e.Reset(x, 0))
+	must.Succeed(t, e.Reset(x, 0))
 	time.AfterFunc(10*time.Millisecond, func() { _ = e.Close() })
 	_, err := e.Step(x, []float64{0})
-	wantError(t, err, "signal: killed")
+	must.Fail(t, err, "signal: killed")
 	_, err = io.ReadAll(alive())
-	must(t, err)
+	must.Succeed(t, err)
 }
 
 func TestNothingOutlivesAKilledCaliber(t *testing.T) {
@@ -238,14 +223,14 @@ func TestNothingOutlivesAKilledCaliber(t *testing.T) {
 	caliber := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	caliber.Env = append(os.Environ(), "CALIBER_TEST_TASK="+task)
 	out, err := caliber.StdoutPipe()
-	must(t, err)
-	must(t, caliber.Start())
+	must.Succeed(t, err)
+	must.Succeed(t, caliber.Start())
 	if line, _ := bufio.NewReader(out).ReadString('\n'); line != "open\n" {
 		t.Fatalf("got %q", line)
 	}
 	fifo := alive()
-	must(t, caliber.Process.Kill())
-	wantError(t, caliber.Wait(), "killed")
+	must.Succeed(t, caliber.Process.Kill())
+	must.Fail(t, caliber.Wait(), "killed")
 	_, err = io.ReadAll(fifo)
-	must(t, err)
+	must.Succeed(t, err)
 }

@@ -9,23 +9,10 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/traj"
 )
-
-func near(t *testing.T, name string, got, want, tolerance float64) {
-	t.Helper()
-	if !(math.Abs(got-want) <= tolerance) {
-		t.Errorf("%s is %.12g, want %.12g", name, got, want)
-	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func plain(d int) Observables { return Columns(numbered("q", d), nil) }
 
@@ -75,10 +62,10 @@ func TestOf(t *testing.T) {
 	for k := range 57 {
 		q[0][k], q[1][k] = math.Sin(float64(k)), math.Cos(2*float64(k))
 	}
-	near(t, "R", Of(0.1, 1e-9, q), -0.620402479884, 1e-11)
+	must.Near(t, "R", Of(0.1, 1e-9, q), -0.620402479884, 1e-11)
 	s := Defaults()
 	s.Normalize = false
-	near(t, "R of a window", must(Measure([]traj.Path{traj.Even(0.1, q...)}, plain(2), s)).R[0], -0.620402479884, 1e-11)
+	must.Near(t, "R of a window", must.Get(Measure([]traj.Path{traj.Even(0.1, q...)}, plain(2), s)).R[0], -0.620402479884, 1e-11)
 }
 
 func TestVerdicts(t *testing.T) {
@@ -95,7 +82,7 @@ func TestVerdicts(t *testing.T) {
 	} {
 		verdicts := map[Verdict]int{}
 		for seed := range 20 {
-			verdicts[must(Analyze(walks(seed, c.runs, c.windows, c.d, c.diffusion), plain(c.d), Defaults())).Selection]++
+			verdicts[must.Get(Analyze(walks(seed, c.runs, c.windows, c.d, c.diffusion), plain(c.d), Defaults())).Selection]++
 		}
 		if n := verdicts[Supported]; n < c.least || n > c.most || c.name == "uniform" && verdicts[NotSupported] < 15 {
 			t.Errorf("%s: %v", c.name, verdicts)
@@ -104,9 +91,9 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestOwnRunDensityMistakesCalmSpellsForSelection(t *testing.T) {
-	w := must(Measure(walks(1, 5, 420, 7, spells), plain(7), Defaults()))
-	_, correlation := Fit(w.R, must(w.Density(0)).LogP)
-	near(t, "correlation", correlation, 0.9, 0.05)
+	w := must.Get(Measure(walks(1, 5, 420, 7, spells), plain(7), Defaults()))
+	_, correlation := Fit(w.R, must.Get(w.Density(0)).LogP)
+	must.Near(t, "correlation", correlation, 0.9, 0.05)
 }
 
 func TestRunsThatWarmUpAreNotSelection(t *testing.T) {
@@ -121,7 +108,7 @@ func TestRunsThatWarmUpAreNotSelection(t *testing.T) {
 		}
 		paths = append(paths, traj.Even(1, q...))
 	}
-	if r := must(Analyze(paths, plain(3), Defaults())); r.Selection == Supported || r.Correlation < 0.5 {
+	if r := must.Get(Analyze(paths, plain(3), Defaults())); r.Selection == Supported || r.Correlation < 0.5 {
 		t.Error(r.Correlation, r.Reason)
 	}
 }
@@ -139,7 +126,7 @@ func TestThinEvidenceIsUndetermined(t *testing.T) {
 		"1 windows are too few": walks(1, 1, 1, 2, ito), "420 windows are too few": walks(1, 1, 420, 2, ito),
 		"different regions": apart, "does not vary": still,
 	} {
-		if r := must(Analyze(paths, plain(2), Defaults())); r.Selection != Undetermined || !strings.Contains(r.Reason, want) {
+		if r := must.Get(Analyze(paths, plain(2), Defaults())); r.Selection != Undetermined || !strings.Contains(r.Reason, want) {
 			t.Errorf("%s: %s, want %q", r.Selection, r.Reason, want)
 		}
 	}
@@ -147,15 +134,15 @@ func TestThinEvidenceIsUndetermined(t *testing.T) {
 
 func TestUnitsDoNotChangeTheEvidence(t *testing.T) {
 	paths := walks(2, 3, 200, 2, ito)
-	before := must(Analyze(paths, plain(2), Defaults()))
+	before := must.Get(Analyze(paths, plain(2), Defaults()))
 	for _, p := range paths {
 		for k := range p.Times {
 			p.Values[1][k] *= 1e-7
 		}
 	}
-	after := must(Analyze(paths, plain(2), Defaults()))
-	near(t, "gamma", after.Gamma, before.Gamma, 1e-9)
-	near(t, "R", after.R[5], before.R[5]+math.Log(1e-7), 1e-9)
+	after := must.Get(Analyze(paths, plain(2), Defaults()))
+	must.Near(t, "gamma", after.Gamma, before.Gamma, 1e-9)
+	must.Near(t, "R", after.R[5], before.R[5]+math.Log(1e-7), 1e-9)
 	if calmest := before.Q[0][before.Lowest(3)[0]]; calmest < 0.7 {
 		t.Errorf("the calmest configuration is at %g, but D is least at 1", calmest)
 	}
@@ -171,7 +158,7 @@ func TestMissingFramesArePairedByTime(t *testing.T) {
 			v = append(v, (p.Values[0][k]-p.Values[0][0])/math.Sqrt(p.Times[k]))
 		}
 	}
-	near(t, "R", must(Measure([]traj.Path{p}, plain(1), Defaults())).R[0], math.Log(stat.Variance(v, nil)+1e-9)/2, 1e-9)
+	must.Near(t, "R", must.Get(Measure([]traj.Path{p}, plain(1), Defaults())).R[0], math.Log(stat.Variance(v, nil)+1e-9)/2, 1e-9)
 	s := Defaults()
 	s.Coverage = 1
 	if _, err := Measure([]traj.Path{p}, plain(1), s); err == nil || !strings.Contains(err.Error(), "gaps") {
@@ -196,10 +183,10 @@ func TestObservablesIgnoreWhatTheyClaimTo(t *testing.T) {
 			}
 		}
 		swapped := slices.Concat(moved[size:], moved[:size])
-		invariant, unlabelled := must(Invariant(body)), must(Unlabelled(body))
+		invariant, unlabelled := must.Get(Invariant(body)), must.Get(Unlabelled(body))
 		for c, name := range invariant.Names {
-			near(t, name, invariant.of(moved)[c][2], invariant.of(x)[c][2], 1e-12)
-			near(t, unlabelled.Names[c], unlabelled.of(swapped)[c][2], unlabelled.of(x)[c][2], 1e-12)
+			must.Near(t, name, invariant.of(moved)[c][2], invariant.of(x)[c][2], 1e-12)
+			must.Near(t, unlabelled.Names[c], unlabelled.of(swapped)[c][2], unlabelled.of(x)[c][2], 1e-12)
 		}
 	}
 }
@@ -240,7 +227,7 @@ func samples(seed uint64, o Observables, draw func(z float64) float64) Windows {
 
 func TestDensityOnACircle(t *testing.T) {
 	w := samples(1, Columns([]string{"angle"}, []bool{true}), func(z float64) float64 { return 100 * z })
-	near(t, "log p", stat.Mean(must(w.Density(math.Inf(1))).LogP, nil), -math.Log(2*math.Pi), 0.03)
+	must.Near(t, "log p", stat.Mean(must.Get(w.Density(math.Inf(1))).LogP, nil), -math.Log(2*math.Pi), 0.03)
 }
 
 func TestMixOfTwoGaussians(t *testing.T) {
@@ -251,8 +238,8 @@ func TestMixOfTwoGaussians(t *testing.T) {
 	for q := -8.0; q < 8; q += 0.01 {
 		mass += 0.01 * exact(q)
 	}
-	m := must(Mix(a, b))
-	near(t, "overlap", m.Overlap, 2*mass, 0.04)
+	m := must.Get(Mix(a, b))
+	must.Near(t, "overlap", m.Overlap, 2*mass, 0.04)
 	mixed := samples(3, plain(1), func(z float64) float64 { return z / 2 })
 	predicted, _, err := m.Compare(mixed)
 	if err != nil {
@@ -261,7 +248,7 @@ func TestMixOfTwoGaussians(t *testing.T) {
 	for i, q := range mixed.Q[0] {
 		predicted[i] -= math.Log(exact(q) / mass)
 	}
-	near(t, "error of log p", stat.Mean(predicted, nil), 0, 0.06)
+	must.Near(t, "error of log p", stat.Mean(predicted, nil), 0, 0.06)
 }
 
 func TestRolloutsGiveTheLocalDiffusion(t *testing.T) {
@@ -278,12 +265,12 @@ func TestRolloutsGiveTheLocalDiffusion(t *testing.T) {
 			rollouts = append(rollouts, traj.Even(0.1, q...))
 		}
 	}
-	w := must(MeasureRollouts(rollouts, plain(1), Defaults()))
+	w := must.Get(MeasureRollouts(rollouts, plain(1), Defaults()))
 	for i, at := range w.Q[0] {
-		near(t, "R", w.R[i], math.Log(2*ito(0)(at, 0))/2, 0.16)
+		must.Near(t, "R", w.R[i], math.Log(2*ito(0)(at, 0))/2, 0.16)
 	}
-	r := must(w.TestAgainst(must(Measure(walks(7, 10, 3000, 1, ito), plain(1), Defaults()))))
-	if near(t, "gamma", r.Gamma, 2, 0.4); r.Selection != Supported || w.Len() != 40 {
+	r := must.Get(w.TestAgainst(must.Get(Measure(walks(7, 10, 3000, 1, ito), plain(1), Defaults()))))
+	if must.Near(t, "gamma", r.Gamma, 2, 0.4); r.Selection != Supported || w.Len() != 40 {
 		t.Error(r.Reason)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/table"
 	"github.com/caliber/caliber/traj"
 )
@@ -23,7 +24,7 @@ func smarticles(t *testing.T, name string, scale float64) (r traj.Recording, pul
 	}
 	file := filepath.Join(folder, name+".csv")
 	s := traj.Settings{Time: "2", Columns: "3-11", Member: "x,y,heading", Scale: scale}
-	return must(traj.Load(s, file)), slices.DeleteFunc(must(must(table.Open(file)).Numbers(0)), func(t float64) bool { return t <= 0 })
+	return must.Get(traj.Load(s, file)), slices.DeleteFunc(must.Get(must.Get(table.Open(file)).Numbers(0)), func(t float64) bool { return t <= 0 })
 }
 
 // strobed measures windows tied to the pulses. Pulses over 30 s apart part runs.
@@ -52,7 +53,7 @@ func strobed(t *testing.T, names ...string) Windows {
 			paths, s.Starts, from = append(paths, r.Paths[0]), append(s.Starts, starts), to
 		}
 	}
-	return must(Measure(paths, must(Invariant(traj.Body{Members: 3, Axes: 2, Heading: true})), s))
+	return must.Get(Measure(paths, must.Get(Invariant(traj.Body{Members: 3, Axes: 2, Heading: true})), s))
 }
 
 func TestRecordingsOneByOne(t *testing.T) {
@@ -65,9 +66,9 @@ func TestRecordingsOneByOne(t *testing.T) {
 		"random3": {478, -15.8273805577, -14.6115279618, 0.0465298321, 0.0374431585},
 	} {
 		w := strobed(t, name)
-		gamma, correlation := Fit(w.R, must(w.Density(30)).LogP)
+		gamma, correlation := Fit(w.R, must.Get(w.Density(30)).LogP)
 		for i, got := range []float64{float64(w.Len()), w.R[0], stat.Mean(w.R, nil), gamma, correlation} {
-			near(t, name+" "+[]string{"windows", "first R", "mean R", "gamma", "correlation"}[i], got, want[i], 1e-10)
+			must.Near(t, name+" "+[]string{"windows", "first R", "mean R", "gamma", "correlation"}[i], got, want[i], 1e-10)
 		}
 	}
 }
@@ -82,19 +83,19 @@ func TestRecordingsPooled(t *testing.T) {
 		{[]string{"random0", "random2", "random3"}, [4]float64{0.0445033272, 0.0481651744, 0.1669933996, 0.0635586390}, NotSupported},
 	} {
 		w := strobed(t, c.names...)
-		density := must(w.Density(math.Inf(1)))
+		density := must.Get(w.Density(math.Inf(1)))
 		var got [4]float64
 		got[0], got[1] = Fit(w.R, density.LogP)
 		got[2], got[3] = Fit(density.NearR, density.LogP)
 		for i := range got {
-			near(t, c.names[0]+" "+[]string{"gamma", "correlation", "neighbours' gamma", "their correlation"}[i], got[i], c.want[i], 1e-10)
+			must.Near(t, c.names[0]+" "+[]string{"gamma", "correlation", "neighbours' gamma", "their correlation"}[i], got[i], c.want[i], 1e-10)
 		}
 		var paths []traj.Path
 		for _, name := range c.names {
 			r, _ := smarticles(t, name, 1)
 			paths = append(paths, r.Paths...)
 		}
-		r := must(Analyze(paths, w.Observables, Defaults()))
+		r := must.Get(Analyze(paths, w.Observables, Defaults()))
 		if t.Log(r.Reason); r.Selection != c.verdict {
 			t.Errorf("%v: %s", c.names, r.Selection)
 		}

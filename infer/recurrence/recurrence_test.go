@@ -7,23 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/traj"
 )
-
-func near(t *testing.T, name string, got, want, tolerance float64) {
-	t.Helper()
-	if !(math.Abs(got-want) <= tolerance) {
-		t.Errorf("%s is %.10g, want %.10g", name, got, want)
-	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // signal samples f every 0.1 s, with white noise.
 func signal(n int, noise float64, f func(t float64) float64) []traj.Path {
@@ -47,7 +34,7 @@ func TestLinesOfAShortCycle(t *testing.T) {
 	s := Defaults()
 	s.Portrait, s.Dimension, s.Radius = false, 1, new(0.5)
 	paths := []traj.Path{traj.Even(1, slices.Repeat([]float64{0, 1, 2, 3}, 3))}
-	r := must(Analyze(paths, s))
+	r := must.Get(Analyze(paths, s))
 	if r.Recurrent != 24 || r.Determinism != 1 || r.LongestLine != 8 || r.MeanLine != 6 || r.Period != 4 || r.Entropy != 0 {
 		t.Errorf("%+v %+v", r.Lines, r.Returns)
 	}
@@ -61,7 +48,7 @@ func TestLinesAgreeWithTheFullMatrix(t *testing.T) {
 	paths := signal(2*chunk+77, 0.3, sine(3.3))
 	s := Defaults()
 	s.Portrait, s.Dimension, s.Delay, s.Radius, s.Theiler, s.MinLine = false, 2, new(0.5), new(0.7), new(0.3), new(3)
-	r, x := must(Analyze(paths, s)), paths[0].Values[0]
+	r, x := must.Get(Analyze(paths, s)), paths[0].Values[0]
 	var recurrent, onLines int64
 	for lag := 4; lag < len(x); lag++ {
 		length := int64(0)
@@ -96,12 +83,12 @@ func TestPeriodsAreFoundWithNoTuning(t *testing.T) {
 		"rests, bursts":  {signal(3000, 0.02, spikes(14.2)), 14.2, 0.5},
 		"on a slow ramp": {signal(3000, 0.02, func(t float64) float64 { return sine(3.2)(t) + t/30 }), 3.2, 0.7},
 	} {
-		r := must(Analyze(c.paths, Defaults()))
+		r := must.Get(Analyze(c.paths, Defaults()))
 		t.Logf("%s: period %.4g entropy %.2f determinism %.2f regularity %.2f", name, r.Period, r.Entropy, r.Determinism, r.Regularity)
-		near(t, name+": period", r.Period, c.period, 0.005*c.period)
-		near(t, name+": entropy", r.Entropy, 0, c.entropy)
+		must.Near(t, name+": period", r.Period, c.period, 0.005*c.period)
+		must.Near(t, name+": entropy", r.Entropy, 0, c.entropy)
 		if name == "sine" || name == "noisy sine" {
-			near(t, name+": determinism", r.Determinism, 1, 0.1)
+			must.Near(t, name+": determinism", r.Determinism, 1, 0.1)
 		}
 	}
 }
@@ -111,10 +98,10 @@ func TestAStrayValueChangesLittle(t *testing.T) {
 		s := Defaults()
 		s.Portrait = portrait
 		for _, paths := range [][]traj.Path{signal(2000, 1, func(float64) float64 { return 0 }), signal(2000, 0.05, sine(3.2))} {
-			clean := must(Analyze(paths, s))
+			clean := must.Get(Analyze(paths, s))
 			paths[0].Values[0][700] = 9999
-			r := must(Analyze(paths, s))
-			near(t, "determinism", r.Determinism, clean.Determinism, 0.03)
+			r := must.Get(Analyze(paths, s))
+			must.Near(t, "determinism", r.Determinism, clean.Determinism, 0.03)
 			if math.IsNaN(r.Period) != math.IsNaN(clean.Period) || math.Abs(r.Period-clean.Period) > 0.01 || (r.Clipped == 1) != portrait || clean.Clipped != 0 {
 				t.Error(portrait, r.Period, clean.Period, r.Clipped, clean.Clipped)
 			}
@@ -123,7 +110,7 @@ func TestAStrayValueChangesLittle(t *testing.T) {
 }
 
 func TestNoiseAndRestHaveNoPeriod(t *testing.T) {
-	r := must(Analyze(signal(3000, 1, func(float64) float64 { return 0 }), Defaults()))
+	r := must.Get(Analyze(signal(3000, 1, func(float64) float64 { return 0 }), Defaults()))
 	t.Logf("noise: entropy %.2f determinism %.2f regularity %.2f", r.Entropy, r.Determinism, r.Regularity)
 	if !math.IsNaN(r.Period) || r.Entropy < 2 || r.Determinism > 0.4 {
 		t.Error(r.Period, r.Entropy, r.Determinism)
@@ -134,11 +121,11 @@ func TestNoiseAndRestHaveNoPeriod(t *testing.T) {
 		for i := 1; i < len(walk); i++ {
 			walk[i] += walk[i-1]
 		}
-		if r := must(Analyze([]traj.Path{traj.Even(1, walk)}, Defaults())); !math.IsNaN(r.Period) {
+		if r := must.Get(Analyze([]traj.Path{traj.Even(1, walk)}, Defaults())); !math.IsNaN(r.Period) {
 			t.Error("a random walk has the period", r.Period, r.Regularity)
 		}
 	}
-	if r := must(Analyze(signal(300, 0, func(float64) float64 { return 0.3 }), Defaults())); !math.IsNaN(r.Period) {
+	if r := must.Get(Analyze(signal(300, 0, func(float64) float64 { return 0.3 }), Defaults())); !math.IsNaN(r.Period) {
 		t.Error("a constant has the period", r.Period)
 	}
 }
@@ -150,15 +137,15 @@ func TestGapsDoNotShiftThePeriod(t *testing.T) {
 			paths[0].Values[0][i] = math.NaN()
 		}
 	}
-	r := must(Analyze(paths, Defaults()))
-	if near(t, "period", r.Period, 3.2, 0.01); len(r.Portraits) != 6 {
+	r := must.Get(Analyze(paths, Defaults()))
+	if must.Near(t, "period", r.Period, 3.2, 0.01); len(r.Portraits) != 6 {
 		t.Error(len(r.Portraits), "pieces")
 	}
 }
 
 func TestBreathingRadius(t *testing.T) {
 	p := traj.Even(1, []float64{0}, []float64{0}, []float64{9}, []float64{6}, []float64{8}, []float64{9})
-	near(t, "radius", BreathingRadius(p, traj.Body{Members: 2, Axes: 2, Heading: true}).Values[0][0], 5, 1e-15)
+	must.Near(t, "radius", BreathingRadius(p, traj.Body{Members: 2, Axes: 2, Heading: true}).Values[0][0], 5, 1e-15)
 }
 
 func TestBurstsOfEveryShape(t *testing.T) {
@@ -169,9 +156,9 @@ func TestBurstsOfEveryShape(t *testing.T) {
 		"stairs":   func(t float64) float64 { return math.Floor((t + 1.05) / 5) },
 		"sine":     func(t float64) float64 { return sine(5)(t - 1) },
 	} {
-		events := must(Bursts(signal(2000, 0.02, f), BurstDefaults()))
+		events := must.Get(Bursts(signal(2000, 0.02, f), BurstDefaults()))
 		r := Intervals(events.Trains, events.Resolution, 0)
-		if near(t, name, r.Mean, 5, 0.01); r.Events != 40 || r.Timing != Regular {
+		if must.Near(t, name, r.Mean, 5, 0.01); r.Events != 40 || r.Timing != Regular {
 			t.Errorf("%s: %d events by %s, %s", name, r.Events, events.Settings.Detect, r.Timing)
 		}
 	}
@@ -193,7 +180,7 @@ func TestIntervalsAgainstPoisson(t *testing.T) {
 			small++
 		}
 	}
-	near(t, "p-values under 0.2, of 100", float64(small), 19, 10)
+	must.Near(t, "p-values under 0.2, of 100", float64(small), 19, 10)
 	for want, got := range map[Timing]IntervalStats{
 		Poisson:      Intervals(train(1, 20_000, 0.05, poisson), 0, 0),
 		Regular:      Intervals(train(1, 200, 1e-9, func(_ int, e float64) float64 { return 1 + e }), 0, 0),

@@ -11,23 +11,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/traj"
 )
-
-func near(t *testing.T, name string, got, want, tolerance float64) {
-	t.Helper()
-	if !(math.Abs(got-want) <= tolerance) {
-		t.Errorf("%s is %.10g, want %.10g", name, got, want)
-	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // walks returns paths of x' = keep x + z in the plane, one step a second, so
 // that D is 1/2 if keep is 1.
@@ -46,12 +33,12 @@ func walks(seed uint64, count, samples int, keep float64) (paths []traj.Path) {
 }
 
 func TestMSDByHand(t *testing.T) {
-	d := must(MSD([]traj.Path{traj.Even(1, []float64{0, 1, 3, 2, 5, 4, 7, 9})}, Defaults()))
-	if near(t, "exponent", d.Exponent, 0.9894084566, 1e-10); !floats.EqualApprox(d.MSD[:3], []float64{29.0 / 7, 47.0 / 6, 12.4}, 1e-14) {
+	d := must.Get(MSD([]traj.Path{traj.Even(1, []float64{0, 1, 3, 2, 5, 4, 7, 9})}, Defaults()))
+	if must.Near(t, "exponent", d.Exponent, 0.9894084566, 1e-10); !floats.EqualApprox(d.MSD[:3], []float64{29.0 / 7, 47.0 / 6, 12.4}, 1e-14) {
 		t.Error(d.MSD)
 	}
 	frames := []float64{0, 1, 4, 5}
-	d = must(MSD([]traj.Path{{Times: frames, Values: [][]float64{frames}}}, Defaults()))
+	d = must.Get(MSD([]traj.Path{{Times: frames, Values: [][]float64{frames}}}, Defaults()))
 	if want := (Curve{[]float64{1, 3, 4, 5}, []float64{1, 9, 16, 25}, []int{2, 1, 2, 1}}); !reflect.DeepEqual(d.Curve, want) {
 		t.Error(d.Curve)
 	}
@@ -75,7 +62,7 @@ func TestMSDAgreesWithEveryPair(t *testing.T) {
 				}
 			}
 		}
-		d := must(MSD(paths, Settings{Step: 1, MaxLag: 30}))
+		d := must.Get(MSD(paths, Settings{Step: 1, MaxLag: 30}))
 		for k, lag := range d.Lag {
 			if n := pairs[int(lag)]; d.Pairs[k] != n || len(d.Lag) != len(pairs) || math.Abs(d.MSD[k]-squares[int(lag)]/float64(n)) > 1e-10 {
 				t.Fatalf("lag %g: %g from %d pairs", lag, d.MSD[k], d.Pairs[k])
@@ -89,9 +76,9 @@ func TestMSDKeepsItsDigitsFarFromTheOrigin(t *testing.T) {
 	for k := range x {
 		x[k] = 1000 + 0.37*float64(k)
 	}
-	d := must(MSD([]traj.Path{traj.Even(1, x)}, Defaults()))
+	d := must.Get(MSD([]traj.Path{traj.Even(1, x)}, Defaults()))
 	for k, lag := range d.Lag {
-		near(t, "MSD over the exact one", d.MSD[k]/(0.37*0.37*lag*lag), 1, 1e-10)
+		must.Near(t, "MSD over the exact one", d.MSD[k]/(0.37*0.37*lag*lag), 1, 1e-10)
 	}
 	if last := d.Lag[len(d.Lag)-1]; last != 19_953 {
 		t.Error("the last lag is", last)
@@ -107,11 +94,11 @@ func TestDiffusionDespiteNoiseAndDrift(t *testing.T) {
 		floats.AddScaled(p.Values[1], 3, p.Times)
 	}
 	before := slices.Clone(paths[0].Values[1])
-	d := must(MSD(paths, Settings{RemoveDrift: true}))
-	if near(t, "D", d.Coefficient, 0.5, 0.02); !slices.Equal(before, paths[0].Values[1]) {
+	d := must.Get(MSD(paths, Settings{RemoveDrift: true}))
+	if must.Near(t, "D", d.Coefficient, 0.5, 0.02); !slices.Equal(before, paths[0].Values[1]) {
 		t.Error("the input changed")
 	}
-	near(t, "exponent with drift", must(MSD(paths, Defaults())).Exponent, 1.85, 0.1)
+	must.Near(t, "exponent with drift", must.Get(MSD(paths, Defaults())).Exponent, 1.85, 0.1)
 	if _, err := MSD(paths[:1], Settings{RemoveDrift: true}); err == nil {
 		t.Error("one track has a drift")
 	}
@@ -121,11 +108,11 @@ func TestStandardErrorOfDiffusion(t *testing.T) {
 	const repeats = 200
 	square := 0.0
 	for seed := range uint64(repeats) {
-		d := must(MSD(walks(seed, 30, 60, 1), Defaults()))
+		d := must.Get(MSD(walks(seed, 30, 60, 1), Defaults()))
 		z := (d.Coefficient - 0.5) / d.CoefficientError
 		square += z * z / repeats
 	}
-	near(t, "mean square of the error over its estimate", square, 1.1, 0.3)
+	must.Near(t, "mean square of the error over its estimate", square, 1.1, 0.3)
 }
 
 func TestUnevenFramesAreNotSmoothed(t *testing.T) {
@@ -136,8 +123,8 @@ func TestUnevenFramesAreNotSmoothed(t *testing.T) {
 		p.Times[k], p.Values[0][k] = p.Times[k-1]+step, p.Values[0][k-1]+math.Sqrt(step)*(x[k]-x[k-1])
 	}
 	p.Values = p.Values[:1]
-	d := must(MSD([]traj.Path{p}, Settings{MaxLag: 5}))
-	if near(t, "MSD over lag", d.MSD[0]/d.Lag[0], 1, 0.02); d.Even {
+	d := must.Get(MSD([]traj.Path{p}, Settings{MaxLag: 5}))
+	if must.Near(t, "MSD over lag", d.MSD[0]/d.Lag[0], 1, 0.02); d.Even {
 		t.Error("the frames count as even")
 	}
 }
@@ -176,22 +163,22 @@ func TestCovarianceIsTheGramian(t *testing.T) {
 		return paths
 	}
 	want := Gramian(mat.NewDense(2, 2, []float64{0, 1, -2, -3}), mat.NewDense(2, 1, []float64{0, 1}), 1)
-	for _, cloud := range []Cloud{must(Covariance(simulate(16_000, 101), 0)), must(Covariance(simulate(1, 1_600_001), 1))} {
+	for _, cloud := range []Cloud{must.Get(Covariance(simulate(16_000, 101), 0)), must.Get(Covariance(simulate(1, 1_600_001), 1))} {
 		if rows, _ := cloud.Ends.Dims(); rows != 16_000 || !mat.EqualApprox(cloud.Covariance, want, 0.01) {
 			t.Errorf("%d stretches give %v", rows, mat.Formatted(cloud.Covariance))
 		}
-		near(t, "condition", cloud.Condition, mat.Cond(want, 2), 0.4)
-		near(t, "entropy", cloud.Entropy, math.Log(mat.Det(want))/2, 0.07)
+		must.Near(t, "condition", cloud.Condition, mat.Cond(want, 2), 0.4)
+		must.Near(t, "entropy", cloud.Entropy, math.Log(mat.Det(want))/2, 0.07)
 	}
 }
 
 func TestAveragesAgreeOnlyIfErgodic(t *testing.T) {
 	final := func(paths []traj.Path) float64 {
-		a := must(CompareAverages(paths))
+		a := must.Get(CompareAverages(paths))
 		return a.Disagreement[len(a.Times)-1]
 	}
-	near(t, "confined", final(walks(5, 300, 1000, 0.5)), 3.0/1000, 0.0006) // (1 + keep) / (1 - keep) / n
-	near(t, "free", final(walks(5, 300, 1000, 1)), 2.0/3, 0.05)
+	must.Near(t, "confined", final(walks(5, 300, 1000, 0.5)), 3.0/1000, 0.0006) // (1 + keep) / (1 - keep) / n
+	must.Near(t, "free", final(walks(5, 300, 1000, 1)), 2.0/3, 0.05)
 }
 
 func ExampleMSD() {
@@ -207,7 +194,7 @@ func ExampleMSD() {
 
 func TestAFallingMSDHasNoCoefficient(t *testing.T) {
 	p := traj.Even(1, slices.Repeat([]float64{0, 1}, 20))
-	if d := must(MSD([]traj.Path{p, p}, Defaults())); !math.IsNaN(d.Coefficient) || !math.IsNaN(d.CoefficientError) {
+	if d := must.Get(MSD([]traj.Path{p, p}, Defaults())); !math.IsNaN(d.Coefficient) || !math.IsNaN(d.CoefficientError) {
 		t.Error(d.Coefficient, d.CoefficientError)
 	}
 }

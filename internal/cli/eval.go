@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/caliber/caliber/env/process"
+	"github.com/caliber/caliber/internal/report"
 	"github.com/caliber/caliber/run"
 )
 
@@ -117,11 +117,11 @@ func (cmd *evalCmd) evaluate(ctx context.Context, c *console, e *run.Evaluation)
 }
 
 func (cmd *evalCmd) save(e *run.Evaluation, result evalResult) error {
-	table := []byte("episode,return,length\n")
+	table := report.Table{Header: []string{"episode", "return", "length"}}
 	for i, r := range result.Returns {
-		table = fmt.Appendf(table, "%d,%v,%d\n", i+1, r, result.Lengths[i])
+		table.Add(i+1, r, result.Lengths[i])
 	}
-	if err := os.WriteFile(filepath.Join(cmd.Out, "returns.csv"), table, 0o666); err != nil {
+	if err := table.WriteCSV(filepath.Join(cmd.Out, "returns.csv")); err != nil {
 		return err
 	}
 	return writeEvalReport(cmd.Out, cmd.Folder, e, result)

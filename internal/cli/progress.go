@@ -34,10 +34,13 @@ const (
 	lineInterval = 10 * time.Second // the first; later lines come more slowly
 )
 
+// unknownTotal is the total of a job that can show only its time and status.
+const unknownTotal = -1
+
 // progress starts a display that counts up to total. Stop it before printing
 // results.
 func (c *console) progress(label string, total int) *progress {
-	p := &progress{c: c, label: label, total: max(total, 1), quit: make(chan struct{}), ended: make(chan struct{})}
+	p := &progress{c: c, label: label, total: cmp.Or(total, 1), quit: make(chan struct{}), ended: make(chan struct{})}
 	c.atExit = append(c.atExit, p.stop)
 	if f, ok := c.stderr.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		go p.every(barInterval, barInterval, func() { p.drawBar(f) })
@@ -107,23 +110,31 @@ func (p *progress) every(first, longest time.Duration, show func()) {
 
 func (p *progress) drawBar(terminal *os.File) {
 	if p.bar == nil {
-		p.bar = progressbar.NewOptions(p.total,
+		options := []progressbar.Option{
 			progressbar.OptionSetWriter(p.c.stderr),
 			progressbar.OptionSetWidth(barWidth),
-			progressbar.OptionShowCount(),
-			progressbar.OptionSetRenderBlankState(true), // starts its clock
+			progressbar.OptionSetRenderBlankState(true),   // starts its clock
+			progressbar.OptionSetSpinnerChangeInterval(0), // or it would draw by itself
 			progressbar.OptionShowDescriptionAtLineEnd(),
-			progressbar.OptionClearOnFinish())
+			progressbar.OptionClearOnFinish(),
+		}
+		if p.total != unknownTotal {
+			options = append(options, progressbar.OptionShowCount())
+		}
+		p.bar = progressbar.NewOptions(p.total, options...)
 	}
 	// A line that wrapped could not be redrawn.
 	columns, _, _ := term.GetSize(int(terminal.Fd()))
 	room := cmp.Or(columns, 80) - len(fmt.Sprintf("100%% |%*s| (%d/%[3]d) [10m10s:10m10s] ", barWidth, "", p.total))
 	p.bar.Describe(fmt.Sprintf("%.*s", max(0, room), cmp.Or(p.status, p.label)))
-	_ = p.bar.Set(min(p.done, p.total))
+	_ = p.bar.Set(max(0, min(p.done, p.total)))
 }
 
 func (p *progress) printLine(elapsed time.Duration) {
 	line := fmt.Sprintf("%s: %d/%d after %s", p.label, p.done, p.total, elapsed.Round(time.Second))
+	if p.total == unknownTotal {
+		line = fmt.Sprintf("%s for %s", p.label, elapsed.Round(time.Second))
+	}
 	if p.status != "" {
 		line += ", " + p.status
 	}

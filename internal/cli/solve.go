@@ -83,6 +83,10 @@ func (cmd *solveCmd) Run(ctx context.Context, c *console) error {
 			return err
 		}
 	}
+	bar := c.progress("solving", unknownTotal)
+	p.Progress = func(iterations int, residual float64) {
+		bar.statusf("iteration %d, residual %.1e", iterations, residual)
+	}
 	// The solvers cannot be cancelled, so an interrupt leaves them behind.
 	var a *solution
 	solved := make(chan error, 1)
@@ -96,6 +100,7 @@ func (cmd *solveCmd) Run(ctx context.Context, c *console) error {
 		return ctx.Err()
 	case err = <-solved:
 	}
+	bar.stop()
 	if a == nil {
 		return err
 	}
@@ -108,7 +113,7 @@ func (cmd *solveCmd) problem() (*problem, error) {
 	if cmd.File != "" {
 		file, err := settings.Read(cmd.File)
 		if err != nil {
-			return nil, err
+			return nil, usage(err)
 		}
 		for _, l := range file {
 			if l.Value.IsBlank() { // or a forgotten cost would solve another problem

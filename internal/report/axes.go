@@ -108,6 +108,18 @@ func linearTicks(low, high float64) (ticks []plot.Tick) {
 	return ticks
 }
 
+// wholeTicks marks an axis of counts.
+func wholeTicks(low, high float64) (ticks []plot.Tick) {
+	for _, t := range linearTicks(low, high) {
+		if math.Abs(t.Value-math.Round(t.Value)) < 1e-9 {
+			ticks = append(ticks, t)
+		}
+	}
+	return ticks
+}
+
+func fractional(x float64) bool { return x != math.Trunc(x) }
+
 // logTicks marks an axis that holds log10 of the values.
 func logTicks(low, high float64) (ticks []plot.Tick) {
 	if high-low < 1 {

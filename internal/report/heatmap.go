@@ -170,15 +170,6 @@ func (h HeatMap) Drawing() Drawing {
 	})
 }
 
-func wholeTicks(low, high float64) (ticks []plot.Tick) {
-	for _, t := range linearTicks(low, high) {
-		if math.Abs(t.Value-math.Round(t.Value)) < 1e-9 {
-			ticks = append(ticks, t)
-		}
-	}
-	return ticks
-}
-
 const scaleHeight vg.Length = 54
 
 func (h HeatMap) drawScale(c draw.Canvas, values span) {

@@ -93,6 +93,9 @@ func (p Plot) Drawing() Drawing {
 	if y.low == 0 && slices.ContainsFunc(p.Series, func(s Series) bool { return s.Style == Bars }) && !p.LogY {
 		axes.Y.Min = 0
 	}
+	if !p.Equal && !slices.ContainsFunc(p.Series, func(s Series) bool { return slices.ContainsFunc(s.X, fractional) }) {
+		axes.X.Tick.Marker = plot.TickerFunc(wholeTicks)
+	}
 	if p.LogX {
 		axes.X.Tick.Marker = plot.TickerFunc(logTicks)
 	}

@@ -105,6 +105,15 @@ func TestFiguresAreFiles(t *testing.T) {
 	}
 }
 
+func TestCountsGetWholeTicks(t *testing.T) {
+	for last, halves := range map[float64]bool{3: false, 3.1: true} {
+		svg := Plot{Series: []Series{{X: []float64{1, 2, last}, Y: []float64{10, 20, 30}, Style: Bars}}}.SVG()
+		if bytes.Contains(svg, []byte(">1.5<")) != halves || !bytes.Contains(svg, []byte(">2<")) {
+			t.Errorf("bars at 1, 2 and %v have the wrong ticks", last)
+		}
+	}
+}
+
 func TestAnyNumbersCanBeDrawn(t *testing.T) {
 	values := rapid.SliceOfN(rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{0, 1, math.NaN(), math.Inf(-1), math.MaxFloat64, -math.MaxFloat64})), 0, 6)
 	path := filepath.Join(t.TempDir(), "report.html")

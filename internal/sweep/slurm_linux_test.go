@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/testenv"
 )
 
@@ -51,19 +52,19 @@ func (b *bench) startSlurm() {
 	}
 	// The daemons listen on the address of the machine's name.
 	host, err := os.Hostname()
-	b.check(err)
+	must.Succeed(b, err)
 	if addresses, _ := net.DefaultResolver.LookupIP(b.Context(), "ip4", host); len(addresses) == 0 || !addresses[0].IsLoopback() {
 		testenv.Missing(b, "a host name that stands for a loopback address, to keep Slurm off the network")
 	}
 	me, err := user.Current()
-	b.check(err)
+	must.Succeed(b, err)
 	dir, err := os.MkdirTemp("", "slurm") //nolint:usetesting // a socket's path must be short
-	b.check(err)
+	must.Succeed(b, err)
 	b.Cleanup(func() { os.RemoveAll(dir) })
 	in := func(name string) string { return filepath.Join(dir, name) }
 	conf := strings.NewReplacer("{dir}", dir, "{user}", me.Username, "{port1}", b.freePort(), "{port2}", b.freePort()).Replace(slurmConf)
 	for name, text := range map[string]string{"slurm.conf": conf, "cgroup.conf": "CgroupPlugin=cgroup/v1\n", "munge.key": rand.Text() + rand.Text()} {
-		b.check(os.WriteFile(in(name), []byte(text), 0o600))
+		must.Succeed(b, os.WriteFile(in(name), []byte(text), 0o600))
 	}
 	b.env = []string{"SLURM_CONF=" + in("slurm.conf")}
 
@@ -84,17 +85,17 @@ func (b *bench) startSlurm() {
 
 func (b *bench) freePort() string {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	b.check(err)
+	must.Succeed(b, err)
 	defer l.Close()
 	return fmt.Sprint(l.Addr().(*net.TCPAddr).Port)
 }
 
 func (b *bench) daemon(dir, program string, args ...string) {
 	log, err := os.Create(filepath.Join(dir, program+".log"))
-	b.check(err)
+	must.Succeed(b, err)
 	cmd := b.command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = dir, log, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	b.check(cmd.Start())
+	must.Succeed(b, cmd.Start())
 	b.Cleanup(func() {
 		_, _ = cmd.Process.Kill(), cmd.Wait()
 		if text, _ := os.ReadFile(log.Name()); b.Failed() {
@@ -106,7 +107,7 @@ func (b *bench) daemon(dir, program string, args ...string) {
 
 func TestSlurmGivesTheLocalResults(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, training)
+	b := newBench(t)
 	b.startSlurm()
 	submitted := regexp.MustCompile(`scancel (\d+) (\d+)\n`).FindStringSubmatch(b.run("caliber", "sweep", "s.yaml", "--slurm"))
 	if submitted == nil {
@@ -123,10 +124,11 @@ func TestSlurmGivesTheLocalResults(t *testing.T) {
 	}
 
 	// One run is requeued, as on pre-emption, and one is warned of its time limit.
+	heldA, heldB := b.hold("a"), b.hold("b")
 	b.run("scontrol", "update", "PartitionName=main", "State=UP")
-	b.untilUnderWay("runs/s-1", "variant=a,seed=0", 4)
+	heldA()
 	b.run("scontrol", "requeue", submitted[1]+"_0")
-	b.untilUnderWay("runs/s-1", "variant=b,seed=0", 4)
+	heldB()
 	b.run("scancel", "--batch", "--signal=USR1", submitted[1]+"_1")
 
 	b.run("caliber", "sweep", "s.yaml", "--out=local")
@@ -136,7 +138,7 @@ func TestSlurmGivesTheLocalResults(t *testing.T) {
 	b.expectSame("runs/s-1", "local")
 	for _, name := range []string{"a", "b"} {
 		log := b.read("runs/s-1/logs/variant=" + name + ",seed=0.log")
-		if saved := regexp.MustCompile(`saved at step (\d+)`).FindStringSubmatch(log); saved == nil || !strings.Contains(log, "Resuming at step "+saved[1]) {
+		if !strings.Contains(log, "saved at step 100;") || !strings.Contains(log, "Resuming at step 100") {
 			t.Errorf("%s did not save and go on:\n%s", name, log)
 		}
 	}

@@ -9,14 +9,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
-)
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+	"github.com/caliber/caliber/internal/must"
+)
 
 func wantSelection(t *testing.T, s Survey) {
 	t.Helper()
@@ -29,7 +24,7 @@ func wantSelection(t *testing.T, s Survey) {
 
 func TestLandscapesSelectLowRattling(t *testing.T) {
 	for seed := range uint64(3) {
-		wantSelection(t, must(NewLandscape(LandscapeDefaults(), seed)).Survey(500, 200, seed))
+		wantSelection(t, must.Get(NewLandscape(LandscapeDefaults(), seed)).Survey(500, 200, seed))
 	}
 }
 
@@ -37,7 +32,7 @@ func TestLandscapesSelectLowRattling(t *testing.T) {
 func TestIsotropicSteadyState(t *testing.T) {
 	s := LandscapeDefaults()
 	s.Anisotropy = 0
-	survey := must(NewLandscape(s, 1)).Survey(1000, 300, 1)
+	survey := must.Get(NewLandscape(s, 1)).Survey(1000, 300, 1)
 	if math.Abs(survey.Gamma-1) > 0.08 || survey.Correlation < 0.95 {
 		t.Errorf("gamma is %g, with correlation %g", survey.Gamma, survey.Correlation)
 	}
@@ -45,7 +40,7 @@ func TestIsotropicSteadyState(t *testing.T) {
 
 func TestShortStepsHaveCovarianceTwoD(t *testing.T) {
 	const samples, dt, x, y = 20000, 1e-4, 0.31, 0.62
-	l := must(NewLandscape(LandscapeDefaults(), 2))
+	l := must.Get(NewLandscape(LandscapeDefaults(), 2))
 	steps, p := mat.NewDense(samples, 2, nil), l.Release(1)
 	for i := range samples {
 		p.x, p.y, p.time = x, y, 0
@@ -65,13 +60,13 @@ func TestShortStepsHaveCovarianceTwoD(t *testing.T) {
 
 func TestGraphsSelectLowExitRates(t *testing.T) {
 	for seed := range uint64(3) {
-		wantSelection(t, must(must(NewGraph(GraphDefaults(), seed)).Survey(2000, 40, seed)))
+		wantSelection(t, must.Get(must.Get(NewGraph(GraphDefaults(), seed)).Survey(2000, 40, seed)))
 	}
 }
 
 func TestGraphSteadyStateBalancesAndIsWalked(t *testing.T) {
-	g := must(NewGraph(GraphSettings{States: 6, Edges: 3, Spread: 1}, 1))
-	p, flow := must(g.SteadyState()), make([]float64, 6)
+	g := must.Get(NewGraph(GraphSettings{States: 6, Edges: 3, Spread: 1}, 1))
+	p, flow := must.Get(g.SteadyState()), make([]float64, 6)
 	for edge := range g.Jumps.Edges {
 		flux := p[edge.From] * g.ExitRates[edge.From] * edge.Probability
 		flow[edge.From] -= flux
@@ -89,7 +84,7 @@ func TestGraphSteadyStateBalancesAndIsWalked(t *testing.T) {
 }
 
 func TestSurveysDoNotDependOnThreads(t *testing.T) {
-	l := must(NewLandscape(LandscapeDefaults(), 1))
+	l := must.Get(NewLandscape(LandscapeDefaults(), 1))
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	one := l.Survey(70, 5, 1)
 	runtime.GOMAXPROCS(3)
