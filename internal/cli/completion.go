@@ -14,8 +14,8 @@ type completionCmd struct {
 func (*completionCmd) Help() string {
 	return `Add one line to the shell's start-up file:
 
-    source <(caliber completion bash)    # ~/.bashrc
-    source <(caliber completion zsh)     # ~/.zshrc, after compinit
+    eval "$(caliber completion bash)"    # ~/.bashrc
+    eval "$(caliber completion zsh)"     # ~/.zshrc, after compinit
     caliber completion fish | source     # ~/.config/fish/config.fish`
 }
 
@@ -30,11 +30,15 @@ complete -o default -F _caliber caliber
 `,
 	"zsh": `_caliber() {
   local -a found=(${(f)"$(caliber complete "${(@)words[2,CURRENT]}")"})
-  compadd -a found || _files
+  compadd -a found || { compset -P '--*='; _files }
 }
 compdef _caliber caliber
 `,
-	"fish": `complete -c caliber -a '(caliber complete (commandline -opc)[2..] "$(commandline -ct)")'
+	"fish": `function _caliber
+  set -l last (commandline -ct)
+  caliber complete (commandline -opc)[2..-1] "$last" | string match -r '.+'
+end
+complete -c caliber -n '_caliber >/dev/null' -f -a '(_caliber)'
 `,
 }
 
@@ -54,19 +58,44 @@ func (cmd *completeCmd) Run(c *console, call *kong.Context) error {
 	if len(words) == 0 {
 		words = []string{""}
 	}
-	last := words[len(words)-1]
-	for _, word := range candidates(call.Model.Node, words[:len(words)-1], strings.HasPrefix(last, "-")) {
+	before, last, prefix := rejoin(words[:len(words)-1]), words[len(words)-1], ""
+	if name, value, ok := strings.Cut(last, "="); ok && name == "" { // bash, just after a flag's =
+		last = value
+	} else if ok && strings.HasPrefix(name, "--") {
+		before, last, prefix = append(before, name), value, name+"="
+	}
+	for _, word := range candidates(call.Model.Node, before, strings.HasPrefix(last, "-")) {
 		if word != "" && strings.HasPrefix(word, last) {
-			c.printf("%s\n", word)
+			c.printf("%s%s\n", prefix, word)
 		}
 	}
 	return nil
+}
+
+// rejoin undoes bash's splitting of words at = and :. A flag stays apart from its value.
+func rejoin(words []string) (joined []string) {
+	open := false
+	for _, word := range words {
+		last, mark := len(joined)-1, word == "=" || word == ":"
+		switch {
+		case mark && last >= 0 && strings.HasPrefix(joined[last], "--"):
+		case last >= 0 && (mark || open):
+			joined[last] += word
+			open = mark
+		default:
+			joined = append(joined, word)
+		}
+	}
+	return joined
 }
 
 // candidates lists the flags, or else the other words, that may follow before.
 func candidates(node *kong.Node, before []string, wantFlag bool) (words []string) {
 	var awaited *kong.Value // the flag whose value comes next
 	position := 0
+	if len(before) > 0 && before[0] == "help" {
+		before = before[1:]
+	}
 	for _, word := range before {
 		flags := slices.Concat(node.AllFlags(true)...)
 		if awaited != nil {

@@ -16,7 +16,7 @@ import (
 )
 
 type simulateCmd struct {
-	System   string   `arg:"" enum:"smarticles,particles,design,diffusion,graph" suggest:"smarticles,particles,design,diffusion,graph" help:"smarticles, particles (beating), design (their diffusive model), diffusion (in a random landscape) or graph."`
+	System   string   `arg:"" enum:"smarticles,particles,design,diffusion,graph" help:"smarticles, particles (beating), design (their diffusive model), diffusion (in a random landscape) or graph."`
 	Runs     *int     `placeholder:"N" help:"Independent runs."`
 	Duration *float64 `placeholder:"S" help:"Simulated seconds per run."`
 	Table    []string `placeholder:"FILE" sep:"none" help:"Drive smarticles by a table: a row per move, two arm angles in degrees per robot. Two tables are mixed."`

@@ -1,7 +1,11 @@
 // Package version names the build, for "caliber version" and stored results.
 package version
 
-import "runtime/debug"
+import (
+	"regexp"
+	"runtime/debug"
+	"strings"
+)
 
 const module = "github.com/caliber/caliber"
 
@@ -21,11 +25,23 @@ func String() string {
 // Commit returns the commit that the program was built from, or "unknown".
 func Commit() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, s := range info.Settings {
-			if s.Key == "vcs.revision" {
-				return s.Value
-			}
+		return commit(info)
+	}
+	return "unknown"
+}
+
+func commit(info *debug.BuildInfo) string {
+	for _, s := range info.Settings {
+		if s.Key == "vcs.revision" {
+			return s.Value
 		}
+	}
+	// "go install ...@version" records only the module's version.
+	if found := regexp.MustCompile(`\d{14}-([0-9a-f]{12})$`).FindStringSubmatch(info.Main.Version); found != nil {
+		return found[1]
+	}
+	if strings.HasPrefix(info.Main.Version, "v") {
+		return "tagged " + info.Main.Version
 	}
 	return "unknown"
 }

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"archive/zip"
+	"bytes"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/caliber/caliber/internal/must"
+	"github.com/caliber/caliber/internal/testenv"
+)
+
+var (
+	sample = []file{{"caliber", 0o755, []byte("program")}, {"docs/a.md", 0o644, []byte("page")}}
+	date   = time.Date(2026, 1, 2, 3, 4, 6, 0, time.UTC)
+)
+
+func expectSample(t *testing.T, unpacked fs.FS) {
+	t.Helper()
+	for _, f := range sample {
+		data, info := must.Get(fs.ReadFile(unpacked, "top/"+f.name)), must.Get(fs.Stat(unpacked, "top/"+f.name))
+		if !bytes.Equal(data, f.data) || !info.ModTime().Equal(date) || runtime.GOOS != "windows" && info.Mode()&0o100 != f.mode&0o100 {
+			t.Errorf("%s came out as %q, %v, %v", f.name, data, info.Mode(), info.ModTime())
+		}
+	}
+}
+
+func TestTarUnpacks(t *testing.T) {
+	tar := exec.Command(testenv.Program(t, "tar"), "-xzf", "-")
+	tar.Dir, tar.Stdin = t.TempDir(), bytes.NewReader(must.Get(packTar("top", date, sample)))
+	must.Succeed(t, tar.Run())
+	expectSample(t, os.DirFS(tar.Dir))
+}
+
+func TestZipUnpacks(t *testing.T) {
+	archive := must.Get(packZip("top", date, sample))
+	expectSample(t, must.Get(zip.NewReader(bytes.NewReader(archive), int64(len(archive)))))
+}
+
+func TestNotices(t *testing.T) {
+	t.Chdir(filepath.Join("..", ".."))
+	text := string(must.Get(platform{runtime.GOOS, runtime.GOARCH}.notices()))
+	for _, want := range []string{"Go: LICENSE", "kong: COPYING", "SIL OPEN FONT LICENSE", "The FreeType Project LICENSE", "Cephes-LICENSE"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing", want)
+		}
+	}
+	if strings.Contains(text, "chromedp") {
+		t.Error("a module that only tests use is listed")
+	}
+	_, err := appendNotices(nil, "bare", os.DirFS(t.TempDir()))
+	must.Fail(t, err, "bare has no licence")
+}
