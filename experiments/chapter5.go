@@ -1,4 +1,160 @@
 package main
 
-// chapter5 lists the experiments of chapter 5 of the thesis.
-var chapter5 = []experiment{}
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/caliber/caliber/internal/report"
+)
+
+// chapter5 lists the experiments of chapter 5 of the thesis. Each runs files of
+// sweeps/small or sweeps/full.
+//
+// The thesis draws its results without printing them. The published numbers here
+// come from the runs in its authors' repository, MurpheyLab/MaxDiffRL. A return is
+// the mean over the last tenth of training, and ± its deviation over ten seeds.
+var chapter5 = []experiment{
+	{
+		name: "controllability", source: "Fig. 5.1",
+		claim: "as a point mass gets harder to steer, NN-MPPI and SAC fail and MaxDiff does not",
+		small: "default preset, 3 seeds of 15,000 steps", full: "thesis preset, 10 seeds of 100,000 steps",
+		run: inLab(controllability),
+	},
+	{
+		name: "swimmers", source: "Fig. 5.3",
+		claim: "returns rise with alpha and then collapse; MaxDiff beats the others and hardly varies between seeds",
+		small: "default preset, 3 seeds of 12,000 steps per alpha and 20,000 per agent", full: "thesis preset, 10 seeds of a million steps",
+		run: inLab(swimmers),
+	},
+	{
+		name: "transfer", source: "Fig. 5.4",
+		claim: "only MaxDiff gains when it is trained in one swimmer and deployed in the other",
+		small: "default preset, 3 seeds of 20,000 steps, 2 episodes per deployment",
+		full:  "thesis preset, 10 seeds of a million steps, 100 episodes per deployment",
+		run:   inLab(transfer),
+	},
+	{
+		name: "single-shot", source: "Fig. 5.5",
+		claim: "MaxDiff learns in one unbroken attempt, where the others do not",
+		small: "default preset, light swimmer, 3 seeds of 20,000 steps", full: "thesis preset, light swimmer and ant, 10 seeds of a million steps",
+		run: inLab(singleShot),
+	},
+}
+
+// agents are the three that the thesis compares, by our names and by its own.
+var agents = [3]struct{ key, name string }{{"maxdiff", "MaxDiff"}, {"mppi", "NN-MPPI"}, {"sac", "SAC"}}
+
+// The published returns of the agents on the two swimmers.
+var (
+	publishedLight = scores{{377, 5}, {338, 129}, {96, 19}}
+	publishedHeavy = scores{{151, 7}, {31, 4}, {34, 17}}
+)
+
+func controllability(ctx context.Context, l lab) (r result, err error) {
+	c, err := l.sweep(ctx, "pointmass")
+	if err != nil {
+		return r, err
+	}
+	betas := []float64{1, 0.1, 0.01, 0.001}
+	published := []scores{means(-57, -26, -129), means(-56, -46, -163), means(-240, -346, -674), means(-670, -875, -973)}
+	var measured []scores
+	for i, beta := range betas {
+		measured = append(measured, c.finals(fmt.Sprint(beta)))
+		r.add(fmt.Sprintf("Returns of MaxDiff, NN-MPPI and SAC at β = %g", beta), measured[i], published[i])
+	}
+	r.add("Welch's p at β = 0.001, MaxDiff against each of the others", c.pValues("0.001"), "under 0.001")
+	for i, returns := range [][]scores{measured, published} {
+		plot := report.Plot{X: "β", Y: "final return", LogX: true}
+		for a, agent := range agents {
+			line := report.Series{Name: agent.name, Style: report.Markers}
+			for k, beta := range betas {
+				returns[k][a].plot(&line, beta)
+			}
+			plot.Series = append(plot.Series, line)
+		}
+		r.draw([]string{l.title(), "Published"}[i], plot)
+	}
+	return r, nil
+}
+
+func swimmers(ctx context.Context, l lab) (r result, err error) {
+	scan, err := l.sweep(ctx, "alpha")
+	if err != nil {
+		return r, err
+	}
+	measured := report.Series{Style: report.Markers}
+	published := report.Series{X: []float64{1, 5, 10, 50, 100, 500, 1000}, Y: []float64{34, 41, 59, 151, 151, -48, -88}, Style: report.Markers}
+	var returns scores
+	for _, g := range scan.Groups {
+		alpha, err := strconv.ParseFloat(g.Labels[0].Value, 64)
+		if err != nil {
+			return r, err
+		}
+		returns = append(returns, finalReturn(g))
+		finalReturn(g).plot(&measured, alpha)
+	}
+	r.add("Values of alpha", listed("%g", measured.X), listed("%g", published.X))
+	r.add("Returns of the heavy swimmer at each", returns, means(published.Y...))
+	r.draw(l.title(), report.Plot{
+		X: pick(l.size, "alpha, relative to the spread of returns", "alpha"), Y: "heavy swimmer's final return", LogX: true, Series: []report.Series{measured}})
+	r.draw("Published", report.Plot{X: "alpha", Y: "heavy swimmer's final return", LogX: true, Series: []report.Series{published}})
+
+	c, err := l.sweep(ctx, "swimmers")
+	if err != nil {
+		return r, err
+	}
+	c.compare(&r, "Light swimmer", publishedLight, "swimmer-light")
+	return r, nil
+}
+
+func transfer(ctx context.Context, l lab) (r result, err error) {
+	c, err := l.sweep(ctx, "swimmers")
+	if err != nil {
+		return r, err
+	}
+	tasks := map[string]string{"light": "swimmer-light", "heavy": "swimmer"}
+	var names []string
+	var measured, published []scores
+	for _, move := range []struct {
+		from, to  string
+		published scores
+	}{
+		{"heavy", "heavy", publishedHeavy}, {"heavy", "light", means(172, 27, 26)},
+		{"light", "heavy", means(228, 191, 44)}, {"light", "light", publishedLight},
+	} {
+		returns := make(scores, len(agents))
+		for a, agent := range agents {
+			if returns[a], err = l.deploy(ctx, c, c.group(tasks[move.from], agent.key), tasks[move.to]); err != nil {
+				return r, err
+			}
+		}
+		name := move.from + " to " + move.to
+		r.add("Returns of MaxDiff, NN-MPPI and SAC, "+name, returns, move.published)
+		names, measured, published = append(names, name), append(measured, returns), append(published, move.published)
+	}
+	r.draw(l.title(), agentBars("trained in, and deployed in", names, measured))
+	r.draw("Published", agentBars("trained in, and deployed in", names, published))
+	return r, nil
+}
+
+func singleShot(ctx context.Context, l lab) (r result, err error) {
+	c, err := l.sweep(ctx, "single-shot")
+	if err != nil {
+		return r, err
+	}
+	c.compare(&r, "Single-shot light swimmer", means(138, 27, 1))
+	resets, err := l.sweep(ctx, "swimmers")
+	if err != nil {
+		return r, err
+	}
+	r.add("The same agents with resets", resets.finals("swimmer-light"), publishedLight)
+	if !l.full {
+		return r, nil
+	}
+	if c, err = l.sweep(ctx, "single-shot-ant"); err != nil {
+		return r, err
+	}
+	c.compare(&r, "Single-shot ant", scores{{598, 72}, {457, 60}, {3, 0}})
+	return r, nil
+}

@@ -14,6 +14,9 @@ const (
 	orange
 	green
 	vermilion
+	sky
+	_
+	black
 )
 
 // ellipse returns the outline around the origin with those half-axes.

@@ -1,0 +1,6 @@
+# Fig. 5.5D.
+command: train swimmer-light --single-shot --preset thesis --steps 1000000
+seeds: 10
+vary:
+  agent: [maxdiff, mppi, sac]
+eval_episodes: 0

@@ -1,0 +1,7 @@
+# Figs. 5.3C and 5.4.
+command: train --preset thesis --steps 1000000
+seeds: 10
+vary:
+  task: [swimmer-light, swimmer]
+  agent: [maxdiff, mppi, sac]
+eval_episodes: 0

@@ -1,0 +1,7 @@
+# Figs. 5.3C and 5.4.
+command: train --steps 20000
+seeds: [1, 2, 3]
+vary:
+  task: [swimmer-light, swimmer]
+  agent: [maxdiff, mppi, sac]
+eval_episodes: 0
