@@ -8,6 +8,7 @@ import (
 
 	"github.com/caliber/caliber/chain"
 	"github.com/caliber/caliber/internal/logspace"
+	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/sparse"
 	"github.com/caliber/caliber/vec"
 )
@@ -41,6 +42,7 @@ func AverageCost(q *chain.Chain, cost []float64) (*Steady, error) {
 	}
 	p := perron{q: q, cost: cost, plan: sparse.NewPlan(q.Sparse(), q.SparseTransposed())}
 	p.restart()
+	p.accelerate(p.plan.Sweeps())
 	mixed := p.power(p.plan.Sweeps())
 	if !mixed {
 		p.restart()
@@ -131,6 +133,24 @@ func (p *perron) residual() (float64, int) {
 	vec.Affine(p.z, 1, p.z, -logspace.Max(p.z))
 	vec.Affine(p.l, 1, p.l, -logspace.Max(p.l))
 	return p.compare(p.products())
+}
+
+// accelerate replaces z and l by what Arnoldi's method finds in so many products,
+// if it converges. l exp(-c) is to the reversed chain what z is to q.
+func (p *perron) accelerate(products int) {
+	scale, found := negate(p.cost), make([][]float64, 2)
+	parallel.For(2, func(side int) {
+		found[side] = sparse.Perron([]sparse.Matrix{p.q.Sparse(), p.q.SparseTransposed()}[side], scale, products, goal/2)
+	})
+	if found[0] == nil || found[1] == nil {
+		return
+	}
+	p.z = found[0]
+	for x, paid := range found[1] {
+		if paid != logspace.Zero {
+			p.l[x] = paid + p.cost[x]
+		}
+	}
 }
 
 // power iterates with H + ρ, which has no period, and reports whether it converged.

@@ -55,8 +55,8 @@ func (w *worker) run(e *elimination, first, end int) error {
 func (w *worker) eliminate(e *elimination, i int) error {
 	f := e.fronts[i]
 	pivots, size := int(f.pivots), int(f.pivots+f.border)
-	for k, x := range e.pivots(f) {
-		w.place[x] = int32(k)
+	for k := range f.pivots {
+		w.place[f.first+k] = k
 	}
 	for k, x := range e.border(f) {
 		w.place[x] = int32(pivots + k)
@@ -75,7 +75,7 @@ func (w *worker) eliminate(e *elimination, i int) error {
 		}
 	}
 	if w.stuck != none {
-		return &DivergenceError{int(e.pivots(f)[w.stuck])}
+		return &DivergenceError{int(e.states[int(f.first)+w.stuck])}
 	}
 
 	e.inLogs[i] = w.inLogs
@@ -109,17 +109,18 @@ func (w *worker) assemble(e *elimination, i int) (rest []float64) {
 	} else {
 		clear(w.front.data)
 	}
-	for k, x := range e.pivots(f) {
+	for k := range int(f.pivots) {
+		x := f.first + int32(k)
 		row, scale := w.front.row(k), w.read(e.scale, x)
-		to, weight := e.matrix.Row(int(x))
+		to, weight := e.out.Row(int(x))
 		for j, y := range to {
-			if e.rank[y] >= f.first && weight[j] > 0 {
+			if weight[j] > 0 {
 				row[w.place[y]] = w.times(scale, weight[j])
 			}
 		}
-		from, weight := e.transposed.Row(int(x))
+		from, weight := e.in.Row(int(x))
 		for j, y := range from {
-			if e.rank[y] >= f.first+f.pivots {
+			if y != x {
 				w.front.row(int(w.place[y]))[k] = w.times(w.read(e.scale, y), weight[j])
 			}
 		}
@@ -175,11 +176,21 @@ type field struct {
 	absent      float64   // the logarithm to use if there are none
 }
 
-func newField(logs []float64, absent float64) *field {
-	f := &field{logs, make([]float64, len(logs)), absent}
-	vec.Exp(f.plain, logs)
-	for x, v := range logs {
-		if math.Abs(v) > logLargest && v != logspace.Zero {
+// newField puts logarithms, which may be nil, in order of rank.
+func (p *Plan) newField(logs []float64, absent float64) *field {
+	if logs == nil {
+		return &field{absent: absent}
+	}
+	f := &field{logs: make([]float64, len(logs)), plain: make([]float64, len(logs))}
+	for k, x := range p.states {
+		f.logs[k] = logs[x]
+	}
+	vec.Clamp(f.plain, f.logs, -logLargest, logLargest) // Exp is slow beyond its range
+	vec.Exp(f.plain, f.plain)
+	for x, v := range f.logs {
+		if v == logspace.Zero {
+			f.plain[x] = 0
+		} else if math.Abs(v) > logLargest {
 			f.plain[x] = math.Inf(1)
 		}
 	}

@@ -108,18 +108,23 @@ func (m Matrix) Transpose() Matrix {
 	return t
 }
 
-// LogApply sets dst = log(M exp(x)). The two must not overlap.
-func (m Matrix) LogApply(dst, x []float64) {
-	scaled := make([]float64, len(x))
-	top := logspace.Shrink(scaled, x)
+// apply sets dst = M x. The two must not overlap.
+func (m Matrix) apply(dst, x []float64) {
 	for i := range dst {
 		to, weight := m.Row(i)
 		sum := 0.0
 		for k, y := range to {
-			sum += weight[k] * scaled[y]
+			sum += weight[k] * x[y]
 		}
 		dst[i] = sum
 	}
+}
+
+// LogApply sets dst = log(M exp(x)). The two must not overlap.
+func (m Matrix) LogApply(dst, x []float64) {
+	scaled := make([]float64, len(x))
+	top := logspace.Shrink(scaled, x)
+	m.apply(dst, scaled)
 	logspace.Log(dst, dst)
 	for i := range dst {
 		if dst[i] > logSafe {

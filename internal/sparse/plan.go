@@ -3,6 +3,8 @@ package sparse
 import (
 	"errors"
 	"slices"
+
+	"github.com/caliber/caliber/internal/parallel"
 )
 
 // Limits on elimination: about 1 GB for one front and 4 GB for what is kept.
@@ -19,20 +21,24 @@ var ErrTooDense = errors.New("the states are too many and too widely connected t
 // States are eliminated in groups. A group's front is the dense matrix over its
 // own states, the pivots, and the remaining states that they touch, the border.
 // What elimination adds between border states passes to the parent front.
+//
+// A plan numbers states by their rank in its order, so that elimination runs
+// straight through memory however they were numbered.
 type Plan struct {
-	matrix, transposed Matrix
+	// out has each state's edges to itself and to later states, and in those from them.
+	out, in Matrix
 
 	fronts  []front
-	states  []int32 // the pivots, in order of elimination
-	rank    []int32 // each state's place in that order
+	states  []int32 // the state of each rank
 	borders []int32
+	edges   int
 	work    float64 // multiplications
 	err     error
 }
 
 // Fronts are stored with every subtree contiguous and its root last.
 type front struct {
-	first, pivots  int32 // its part of states
+	first, pivots  int32 // the rank of its first pivot, and their number
 	offset, border int32 // its part of borders
 	subtree        int32 // fronts in its subtree, itself included
 }
@@ -42,13 +48,12 @@ func (f front) work() float64 {
 	return float64(f.pivots)*(size*size+float64(f.border)*float64(f.border))/2 + 10*size*size + 1000
 }
 
-func (p *Plan) pivots(f front) []int32 { return p.states[f.first:][:f.pivots] }
 func (p *Plan) border(f front) []int32 { return p.borders[f.offset:][:f.border] }
 
 // NewPlan plans the elimination of m, given its transpose too.
 func NewPlan(m, transposed Matrix) *Plan {
 	graph := undirected(m, transposed)
-	p := &Plan{matrix: m, transposed: transposed, err: ErrTooDense}
+	p := &Plan{edges: len(m.To), err: ErrTooDense}
 	groups := lists{make([]int32, 1, m.Len()+1), make([]int32, 0, m.Len())}
 	if !minimumDegree(graph, func(group []int32) {
 		groups.items = append(groups.items, group...)
@@ -65,9 +70,56 @@ func NewPlan(m, transposed Matrix) *Plan {
 		stored += int(f.pivots) * int(f.pivots+f.border)
 	}
 	if stored <= maxStored {
+		p.renumber(m, transposed)
 		p.err = nil
 	}
 	return p
+}
+
+// renumber takes in the edges, and replaces the states of the borders by their ranks.
+func (p *Plan) renumber(m, transposed Matrix) {
+	rank := make([]int32, len(p.states))
+	for k, x := range p.states {
+		rank[x] = int32(k)
+	}
+	for i, x := range p.borders {
+		p.borders[i] = rank[x]
+	}
+	parallel.For(2, func(job int) {
+		if job == 0 {
+			p.out = upper(m, rank)
+		} else {
+			p.in = upper(transposed, rank)
+		}
+	})
+}
+
+// upper returns the upper triangle of m with its states renumbered. Its rows
+// are not in ascending order.
+func upper(m Matrix, rank []int32) Matrix {
+	start := make([]int32, len(rank)+1)
+	for x, own := range rank {
+		to, _ := m.Row(x)
+		count := int32(0)
+		for _, y := range to {
+			if rank[y] >= own {
+				count++
+			}
+		}
+		start[own+1] = count
+	}
+	accumulate(start)
+	u := Matrix{start, make([]int32, start[len(rank)]), make([]float64, start[len(rank)])}
+	for x, own := range rank {
+		to, weight := m.Row(x)
+		at := start[own]
+		for k, y := range to {
+			if rank[y] >= own {
+				u.To[at], u.Weight[at], at = rank[y], weight[k], at+1
+			}
+		}
+	}
+	return u
 }
 
 // Sweeps returns how many products with the matrix an iterative method may try
@@ -79,7 +131,7 @@ func (p *Plan) Sweeps() int {
 	if p.err != nil {
 		return most
 	}
-	if perEdge := p.work / float64(len(p.matrix.To)); p.work > 1e9 && perEdge > 2e4 {
+	if perEdge := p.work / float64(p.edges); p.work > 1e9 && perEdge > 2e4 {
 		return min(most, int(perEdge/multiplicationsPerEdge))
 	}
 	return 0
@@ -154,7 +206,7 @@ func (p *Plan) arrange(groups, borders lists, parent []int32) {
 	type room struct{ fronts, states, pivots int32 }
 	rooms, host := make([]room, len(fronts)), make([]int32, len(fronts))
 	n := len(groups.items)
-	p.fronts, p.states, p.rank, p.borders = make([]front, count), make([]int32, n), make([]int32, n), borders.items
+	p.fronts, p.states, p.borders = make([]front, count), make([]int32, n), borders.items
 	forest := room{fronts: int32(count), states: int32(n)}
 	for g := len(fronts) - 1; g >= 0; g-- {
 		if joined[g] {
@@ -173,9 +225,6 @@ func (p *Plan) arrange(groups, borders lists, parent []int32) {
 		own.pivots += int32(copy(p.states[own.pivots:], groups.at(g)))
 	}
 	for _, f := range p.fronts {
-		slices.Sort(p.pivots(f)) // states numbered alike tend to have weights of like size
-		for i, x := range p.pivots(f) {
-			p.rank[x] = f.first + int32(i)
-		}
+		slices.Sort(p.states[f.first:][:f.pivots]) // states numbered alike tend to have weights of like size
 	}
 }

@@ -57,8 +57,8 @@ func (p *Plan) Solve(s System) (z, l []float64, err error) {
 		return nil, nil, p.err
 	}
 	e := &elimination{Plan: p, System: s, keptAt: make([]int, len(p.fronts)+1), inLogs: make([]bool, len(p.fronts))}
-	e.scale, e.leak = newField(s.Scale, 0), newField(s.Leak, logspace.Zero)
-	e.reward, e.source = newField(s.Reward, logspace.Zero), newField(s.Source, logspace.Zero)
+	e.scale, e.leak = p.newField(s.Scale, 0), p.newField(s.Leak, logspace.Zero)
+	e.reward, e.source = p.newField(s.Reward, logspace.Zero), p.newField(s.Source, logspace.Zero)
 	for i, f := range p.fronts {
 		right, left := e.keptSizes(f)
 		e.keptAt[i+1] = e.keptAt[i] + right + left
@@ -162,16 +162,17 @@ func (e *elimination) branches() (roots []int) {
 
 // substitute returns log z, or log l if left is set, from the last front to the first.
 func (e *elimination) substitute(left bool) []float64 {
-	result := make([]float64, len(e.states))
-	var known, scaled, values []float64
+	ranked := make([]float64, len(e.states))
+	var known, scaled []float64
 	for i, f := range slices.Backward(e.fronts) {
 		known = known[:0]
 		for _, x := range e.border(f) {
-			known = append(known, result[x])
+			known = append(known, ranked[x])
 		}
 		known = append(known, 0) // multiplies the reward or source
 		pivots, border := int(f.pivots), int(f.border)
-		values, scaled = resize(values, pivots), resize(scaled, border)
+		values := ranked[f.first:][:pivots]
+		scaled = resize(scaled, border)
 		right, _ := e.keptSizes(f)
 		kept := e.kept[e.keptAt[i]:e.keptAt[i+1]]
 		if left {
@@ -186,9 +187,10 @@ func (e *elimination) substitute(left bool) []float64 {
 		} else {
 			weigh(values, dense(kept, pivots, border+1), e.inLogs[i], known, scaled)
 		}
-		for k, x := range e.pivots(f) {
-			result[x] = values[k]
-		}
+	}
+	result := make([]float64, len(ranked))
+	for k, x := range e.states {
+		result[x] = ranked[k]
 	}
 	return result
 }

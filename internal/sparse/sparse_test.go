@@ -83,3 +83,43 @@ func TestDivergenceNamesAState(t *testing.T) {
 		t.Errorf("error is %v", err)
 	}
 }
+
+// A positive vector that meets its equation in every row is the Perron vector.
+// Costs confine it to a few cheap places, which nearly tie, so that plain
+// iteration would take thousands of products.
+func TestPerronMeetsItsEquationInEveryRow(t *testing.T) {
+	const n = 3000
+	r := rng.Seed(5).Rand()
+	for _, c := range []struct {
+		cost  float64
+		steps []int // around a ring, besides one odd step at random
+	}{{0, []int{0, 1}}, {1, []int{0, 1, n - 1}}, {1, []int{1, n - 1}}, {50, []int{0, 1, n - 1}}} {
+		var entries []Entry
+		scale := make([]float64, n)
+		for x := range n {
+			scale[x] = -c.cost * r.Float64()
+			for _, step := range append(c.steps, 1+2*r.IntN(n/2)) { // odd steps alone give a period of 2
+				entries = append(entries, Entry{int32(x), int32((x + step) % n), 0.1 + r.Float64()})
+			}
+		}
+		if len(c.steps) == 3 {
+			scale[7] = logspace.Zero
+		}
+		m := Collect(n, slices.Values(entries))
+		z := Perron(m, scale, 900, 1e-13)
+		if z == nil {
+			t.Fatalf("%v: no convergence", c)
+		}
+		var roots []float64
+		for x := range n {
+			if (z[x] == logspace.Zero) != (scale[x] == logspace.Zero) {
+				t.Fatalf("%v: z is exp(%g) where the scale is exp(%g)", c, z[x], scale[x])
+			} else if z[x] != logspace.Zero {
+				roots = append(roots, scale[x]+m.logRow(x, z)-z[x])
+			}
+		}
+		if low, high := slices.Min(roots), slices.Max(roots); !(high-low < 1e-9) {
+			t.Errorf("%v: the rows give roots from exp(%g) to exp(%g)", c, low, high)
+		}
+	}
+}
