@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/caliber/caliber/vec"
 )
 
 // printJSON writes a result as one line of JSON, by encoding/json's tags. An
@@ -21,9 +23,17 @@ func finite(v reflect.Value) any {
 	if !v.IsValid() {
 		return nil
 	}
-	switch x := v.Interface(); x.(type) {
+	switch x := v.Interface().(type) {
 	case json.Marshaler, encoding.TextMarshaler:
 		return x
+	case []int: // long lists are not copied without need
+		if x != nil {
+			return x
+		}
+	case []float64:
+		if sum := vec.Sum(x); x != nil && !math.IsNaN(sum) && !math.IsInf(sum, 0) {
+			return x
+		}
 	}
 	switch v.Kind() {
 	case reflect.Float32, reflect.Float64:

@@ -84,7 +84,10 @@ func (s *space) edgeHeader(first ...string) []string {
 
 func (s *space) writeEdges(w *report.CSV, c *chain.Chain, first ...any) {
 	for e := range c.Edges {
-		w.Row(slices.Concat(first, s.label(e.From), s.label(e.To), []any{e.Probability})...)
+		w.Cells(first...)
+		w.Cells(s.label(e.From)...)
+		w.Cells(s.label(e.To)...)
+		w.Row(e.Probability)
 	}
 }
 
@@ -96,7 +99,9 @@ func (s *space) writeOverTime(dir, name string, values [][]float64) error {
 	return writeRows(dir, name+".csv", slices.Concat([]string{"t"}, s.header(""), []string{name}), func(w *report.CSV) {
 		for _, t := range evenTimes(len(values)-1, mostRows/s.Len()) {
 			for x, v := range values[t] {
-				w.Row(slices.Concat([]any{t}, s.label(x), []any{v})...)
+				w.Cells(t)
+				w.Cells(s.label(x)...)
+				w.Row(v)
 			}
 		}
 	})
@@ -109,7 +114,8 @@ func (s *space) writePaths(dir string, paths [][]int) error {
 	return writeRows(dir, trajectoryFile, append([]string{"t", "run"}, s.header("")...), func(w *report.CSV) {
 		for run, path := range paths {
 			for t, x := range path {
-				w.Row(append([]any{t, run}, s.label(x)...)...)
+				w.Cells(t, run)
+				w.Row(s.label(x)...)
 			}
 		}
 	})

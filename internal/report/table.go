@@ -1,8 +1,8 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"math"
@@ -80,26 +80,31 @@ func (t Table) WriteCSV(path string) error {
 // A CSV streams a table. Numbers keep all their digits; NaN and nil are empty.
 // Text that a spreadsheet would run as a formula gets a leading apostrophe.
 type CSV struct {
-	w      *csv.Writer
-	record []string
+	w    *bufio.Writer
+	line []byte // the unfinished row, with a comma after each cell
 }
 
 // NewCSV starts a table. Call [CSV.Flush] at its end.
 func NewCSV(w io.Writer, header ...string) *CSV {
-	c := &CSV{w: csv.NewWriter(w)}
+	c := &CSV{w: bufio.NewWriterSize(w, 1<<16)}
 	for _, name := range header {
-		c.record = append(c.record, inert(name))
+		c.text(name)
 	}
-	c.endRow()
+	c.Row()
 	return c
 }
 
-// Row writes one row. A []float64 among the values fills a cell per element.
-func (c *CSV) Row(values ...any) {
+// Cells adds to the row that Row will end. A []float64 among the values fills a
+// cell per element.
+func (c *CSV) Cells(values ...any) {
 	for _, value := range values {
 		switch x := value.(type) {
 		case nil:
-			c.record = append(c.record, "")
+			c.text("")
+		case string:
+			c.text(x)
+		case int:
+			c.line = append(strconv.AppendInt(c.line, int64(x), 10), ',')
 		case float64:
 			c.number(x)
 		case []float64:
@@ -107,34 +112,39 @@ func (c *CSV) Row(values ...any) {
 				c.number(x)
 			}
 		default:
-			c.record = append(c.record, inert(fmt.Sprint(x)))
+			c.text(fmt.Sprint(x))
 		}
 	}
-	c.endRow()
+}
+
+// Row adds cells and ends the row.
+func (c *CSV) Row(values ...any) {
+	if c.Cells(values...); len(c.line) > 0 {
+		c.line[len(c.line)-1] = '\n'
+		_, _ = c.w.Write(c.line) // Flush reports a failure
+		c.line = c.line[:0]
+	}
 }
 
 // Flush writes what is buffered and returns the first error of any write.
-func (c *CSV) Flush() error {
-	c.w.Flush()
-	return c.w.Error()
-}
+func (c *CSV) Flush() error { return c.w.Flush() }
 
 func (c *CSV) number(x float64) {
-	switch {
-	case math.IsNaN(x):
-		c.record = append(c.record, "")
-	case x == math.Trunc(x) && math.Abs(x) < 1e15:
-		c.record = append(c.record, strconv.FormatInt(int64(x), 10))
-	default:
-		c.record = append(c.record, strconv.FormatFloat(x, 'g', -1, 64))
+	if x == math.Trunc(x) && math.Abs(x) < 1e15 {
+		c.line = strconv.AppendInt(c.line, int64(x), 10)
+	} else if !math.IsNaN(x) {
+		c.line = strconv.AppendFloat(c.line, x, 'g', -1, 64)
 	}
+	c.line = append(c.line, ',')
 }
 
-func (c *CSV) endRow() {
-	if len(c.record) > 0 {
-		_ = c.w.Write(c.record) // Flush reports it
+// text quotes as RFC 4180 says. Package csv would too, but it takes only whole
+// rows of strings, which triples the time of a table of numbers.
+func (c *CSV) text(cell string) {
+	if cell = inert(cell); strings.ContainsAny(cell, "\",\r\n") || cell != strings.TrimSpace(cell) {
+		cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 	}
-	c.record = c.record[:0]
+	c.line = append(append(c.line, cell...), ',')
 }
 
 func inert(text string) string {
