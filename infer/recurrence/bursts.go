@@ -57,17 +57,34 @@ func (f feature) of(p traj.Path) []float64 {
 	return x
 }
 
+// sortedFeatures returns all values of the signal, and of its rate, in ascending order.
+func sortedFeatures(pieces []traj.Path) (values, rates []float64) {
+	var sorted [2][]float64
+	parallel.For(2, func(i int) {
+		for _, p := range pieces {
+			sorted[i] = append(sorted[i], feature{sign: 1, ofRate: i == 1}.of(p)...)
+		}
+		slices.Sort(sorted[i])
+	})
+	return sorted[0], sorted[1]
+}
+
 // levels returns a feature's median, the height of its peaks above that, and a
-// standard deviation of its noise that ignores the peaks.
-func (f feature) levels(pieces []traj.Path) (median, height, noise float64) {
-	var all []float64
-	for _, p := range pieces {
-		all = append(all, f.of(p)...)
+// standard deviation of its noise that ignores the peaks, given sortedFeatures.
+func (f feature) levels(values, rates []float64) (median, height, noise float64) {
+	sorted, n := values, len(values)
+	if f.ofRate {
+		sorted = rates
 	}
-	slices.Sort(all)
-	median, noise = all[len(all)/2], (all[3*len(all)/4]-all[len(all)/4])/1.349
+	at := func(rank int) float64 {
+		if f.sign < 0 {
+			return 0 - sorted[n-1-rank]
+		}
+		return sorted[rank]
+	}
+	median, noise = at(n/2), (at(3*n/4)-at(n/4))/1.349
 	// The third highest value is safe from a stray sample or two.
-	return median, cmp.Or(all[max(len(all)-3, len(all)/2)]-median, all[len(all)-1]-median), noise
+	return median, cmp.Or(at(max(n-3, n/2))-median, at(n-1)-median), noise
 }
 
 // Bursts finds the events in paths of one coordinate. After an event, the signal
@@ -88,13 +105,14 @@ func Bursts(paths []traj.Path, s BurstSettings) (Events, error) {
 	if len(pieces) == 0 {
 		return Events{}, errors.New("the signal has no two samples within max_gap of each other")
 	}
+	values, rates := sortedFeatures(pieces)
 	var chosen feature
 	var median, threshold, best float64
 	for _, f := range []feature{{"high", 1, false}, {"low", -1, false}, {"rise", 1, true}, {"fall", -1, true}} {
 		if s.Detect != f.name && (s.Detect != "auto" || s.Threshold != nil && f.ofRate) {
 			continue
 		}
-		middle, height, noise := f.levels(pieces)
+		middle, height, noise := f.levels(values, rates)
 		level := middle + min(max(6*noise, height/4), height/2)
 		contrast := height / (noise + height/100) // past 100 to 1, the simpler feature will do
 		if s.Threshold != nil {

@@ -61,36 +61,53 @@ func ratio(a, b int64) float64 {
 }
 
 // tallyLines adds the lines of the lags from first on. It walks them together,
-// a chunk at a time, so that they share the samples in cache.
+// a chunk at a time, so that they share the samples in cache. The squared
+// distance of two states is a sum over their delayed copies, so each term is
+// computed once, for all the states that hold that pair of samples.
 func (e embedding) tallyLines(tallies []tally, first int, radius float64, minLine int) {
-	var buffer, difference [chunk]float64
+	span := e.span()
+	chunk := max(chunk/2, 2*span)
+	buffers := make([]float64, 2*(chunk+span))
 	lengths, limit := make([]int, len(tallies)), radius*radius
 	for from := 0; from < e.len()-first; from += chunk {
 		for k := range min(len(tallies), e.len()-first-from) {
 			lag := first + k
 			n := min(chunk, e.len()-lag-from)
-			squares, d := buffer[:n], difference[:n]
-			clear(squares)
-			for _, x := range e {
-				vec.Sub(d, x[from:], x[from+lag:])
-				vec.AddProduct(squares, squares, 1, d, d)
+			terms, scratch := buffers[:n+span], buffers[chunk+span:][:n+span]
+			clear(terms)
+			for _, x := range e.coordinates {
+				vec.Sub(scratch, x[from:], x[from+lag:])
+				vec.AddProduct(terms, terms, 1, scratch, scratch)
 			}
-			length := lengths[k]
-			for _, square := range squares {
-				if square < limit {
-					length++
-				} else if length > 0 {
-					tallies[k].end(length, minLine)
-					length = 0
-				}
+			squares := terms[:n]
+			for shift := e.delay; shift <= span; shift += e.delay {
+				vec.Add(scratch[:n], squares, terms[shift:])
+				squares = scratch[:n]
 			}
-			lengths[k] = length
+			lengths[k] = tallies[k].follow(squares, limit, lengths[k], minLine)
 			tallies[k].pairs += int64(n)
 		}
 	}
 	for k, length := range lengths {
 		tallies[k].end(length, minLine)
 	}
+}
+
+// follow records the lines that end among the next squared distances. It takes
+// the length of the line that is under way before them, and returns that after.
+func (t *tally) follow(squares []float64, limit float64, length, minLine int) int {
+	for i := 0; i < len(squares); i++ {
+		for length == 0 && i+4 < len(squares) && squares[i] >= limit && squares[i+1] >= limit && squares[i+2] >= limit && squares[i+3] >= limit {
+			i += 4 // most pairs do not recur
+		}
+		if squares[i] < limit {
+			length++
+		} else if length > 0 {
+			t.end(length, minLine)
+			length = 0
+		}
+	}
+	return length
 }
 
 // end records a finished line.

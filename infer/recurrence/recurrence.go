@@ -63,23 +63,30 @@ type Result struct {
 }
 
 // An embedding is a piece's states: sample i stands for the coordinates at i,
-// i + delay, and so on. Its rows are views of those coordinates.
-type embedding [][]float64
+// i + delay, and so on.
+type embedding struct {
+	coordinates [][]float64
+	delay       int
+	rows        [][]float64 // views of the coordinates, for each delayed copy
+}
 
-func embed(coordinates [][]float64, dimension, delay int) (e embedding) {
-	n := len(coordinates[0]) - (dimension-1)*delay
+func embed(coordinates [][]float64, dimension, delay int) embedding {
+	e, n := embedding{coordinates: coordinates, delay: delay}, len(coordinates[0])-(dimension-1)*delay
 	for shift := range dimension {
 		for _, x := range coordinates {
-			e = append(e, x[shift*delay:][:n])
+			e.rows = append(e.rows, x[shift*delay:][:n])
 		}
 	}
 	return e
 }
 
-func (e embedding) len() int { return len(e[0]) }
+func (e embedding) len() int { return len(e.rows[0]) }
+
+// span is the number of samples from a state's first copy to its last.
+func (e embedding) span() int { return len(e.coordinates[0]) - e.len() }
 
 func (e embedding) square(i, j int) (square float64) {
-	for _, x := range e {
+	for _, x := range e.rows {
 		square += (x[i] - x[j]) * (x[i] - x[j])
 	}
 	return square
@@ -155,7 +162,7 @@ func Analyze(paths []traj.Path, s Settings) (Result, error) {
 	band = steps(&s.MaxLag, step, 1, min(longest.Len()-span-1, max(band, 2*theiler)))
 	work := 0.0
 	for _, e := range r.embeddings {
-		work += float64(len(e)) * float64(e.len()) * float64(min(band, e.len()))
+		work += float64(len(e.rows)) * float64(e.len()) * float64(min(band, e.len()))
 	}
 	if work > MaxWork {
 		return Result{}, fmt.Errorf("comparing these samples takes %.2g operations, past the limit of %g; raise step or lower max_lag", work, float64(MaxWork))

@@ -110,7 +110,7 @@ func (e embedding) timeReturns(counts []float64, state int, radius float64) {
 	for from := 0; from < e.len(); from += chunk {
 		squares := buffer[:min(chunk, e.len()-from)]
 		clear(squares)
-		for _, x := range e {
+		for _, x := range e.rows {
 			vec.AddSquare(squares, squares, 1/(radius*radius), x[from:], x[state])
 		}
 		for j, square := range squares {
