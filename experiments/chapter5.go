@@ -18,7 +18,7 @@ var chapter5 = []experiment{
 	{
 		name: "controllability", source: "Fig. 5.1",
 		claim: "as a point mass gets harder to steer, NN-MPPI and SAC fail and MaxDiff does not",
-		small: "default preset, 3 seeds of 15,000 steps", full: "thesis preset, 10 seeds of 100,000 steps",
+		small: "default preset, 3 seeds of 20,000 steps", full: "thesis preset, 10 seeds of 100,000 steps",
 		run: inLab(controllability),
 	},
 	{
@@ -125,7 +125,7 @@ func transfer(ctx context.Context, l lab) (r result, err error) {
 	} {
 		returns := make(scores, len(agents))
 		for a, agent := range agents {
-			if returns[a], err = l.deploy(ctx, c, c.group(tasks[move.from], agent.key), tasks[move.to]); err != nil {
+			if returns[a], err = l.deploy(ctx, c.group(tasks[move.from], agent.key), tasks[move.to]); err != nil {
 				return r, err
 			}
 		}

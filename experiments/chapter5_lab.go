@@ -84,23 +84,23 @@ func (l lab) caliber(ctx context.Context, args ...string) ([]byte, error) {
 
 // sweep does what is missing of a sweep file, and compares its runs.
 func (l lab) sweep(ctx context.Context, name string) (contest, error) {
-	c := contest{dir: filepath.Join(l.runs, name)}
-	if _, err := l.caliber(ctx, "sweep", filepath.Join(l.sweeps, name+".yaml"), "--out", c.dir); err != nil {
-		return c, err
+	dir := filepath.Join(l.runs, name)
+	if _, err := l.caliber(ctx, "sweep", filepath.Join(l.sweeps, name+".yaml"), "--out", dir); err != nil {
+		return contest{}, err
 	}
-	found, err := compare.Read([]string{c.dir})
+	found, err := compare.Read([]string{dir})
 	if err != nil {
-		return c, err
+		return contest{}, err
 	}
-	c.Comparison, err = compare.New(found.Runs, found.Analysis)
-	return c, err
+	c, err := compare.New(found.Runs, found.Analysis)
+	return contest{c}, err
 }
 
 // deploy scores a group's trained agents in a task, where they learn no more.
-func (l lab) deploy(ctx context.Context, c contest, g compare.Group, task string) (score, error) {
+func (l lab) deploy(ctx context.Context, g compare.Group, task string) (score, error) {
 	var returns []float64
 	for _, run := range g.Runs {
-		dir := filepath.Join(c.dir, run.Name)
+		dir := run.Name // compare.Read names a run by its path
 		kept := filepath.Join(dir, fmt.Sprintf("eval-%s-%d.json", task, l.episodes))
 		printed, err := os.ReadFile(kept)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -49,10 +49,7 @@ func (s scores) String() string {
 
 // A contest is a finished sweep. In one between agents, the agent is the last thing
 // varied, and a condition is the values of what is varied before it.
-type contest struct {
-	*compare.Comparison
-	dir string
-}
+type contest struct{ *compare.Comparison }
 
 // group returns the runs with the given values of all that the sweep varies. It
 // panics if the sweep's file has no such runs.
@@ -62,7 +59,7 @@ func (c contest) group(values ...string) compare.Group {
 			return g
 		}
 	}
-	panic(fmt.Sprintf("%s has no runs of %v", c.dir, values))
+	panic(fmt.Sprintf("the sweep has no runs of %v", values))
 }
 
 // rivals returns the runs of each of the agents under a condition.
@@ -86,7 +83,7 @@ func (c contest) pValues(condition ...string) string {
 	groups := c.rivals(condition...)
 	for _, other := range groups[1:] {
 		for _, t := range c.Tests {
-			if t.A == groups[0].Name && t.B == other.Name {
+			if t.A == groups[0].Name && t.B == other.Name || t.B == groups[0].Name && t.A == other.Name {
 				p = append(p, t.P)
 			}
 		}

@@ -1,5 +1,5 @@
 # Fig. 5.1.
-command: train pointmass --steps 15000
+command: train pointmass --steps 20000
 seeds: [1, 2, 3]
 vary:
   task.beta: [1, 0.1, 0.01, 0.001]

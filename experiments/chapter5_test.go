@@ -1,0 +1,63 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/caliber/caliber/internal/must"
+	"github.com/caliber/caliber/internal/sweep"
+	"github.com/caliber/caliber/run"
+)
+
+func TestALabScoresItsRunsAndKeepsThem(t *testing.T) {
+	dir := t.TempDir()
+	l := lab{program: must.Get(buildCaliber(t.Context(), dir)), sweeps: dir, runs: dir, episodes: 1, progress: io.Discard}
+	file := "command: train pendulum --steps 600\nseeds: 2\nvary: {agent: [sac, mppi, maxdiff]}\neval_episodes: 0\n"
+	must.Succeed(t, os.WriteFile(filepath.Join(dir, "tiny.yaml"), []byte(file), 0o666))
+	c := must.Get(l.sweep(t.Context(), "tiny"))
+
+	// Each score must belong to its agent, whatever the order in the file.
+	for a, agent := range agents {
+		var last, deployed [2]float64
+		for i, seed := range []string{"0", "1"} {
+			folder := filepath.Join(dir, "tiny", "agent="+agent.key+",seed="+seed)
+			episodes := must.Get(run.ReadEpisodes(folder))
+			last[i] = episodes[len(episodes)-1].Return
+			var evaluation struct{ Returns []float64 }
+			must.Succeed(t, json.Unmarshal(must.Get(l.caliber(t.Context(), "eval", folder, "--episodes", "1", "--json")), &evaluation))
+			deployed[i] = evaluation.Returns[0]
+		}
+		must.Near(t, agent.name+"'s mean", c.finals()[a].mean, (last[0]+last[1])/2, 1e-6)
+		must.Near(t, agent.name+"'s deviation", c.finals()[a].sd, math.Abs(last[0]-last[1])/math.Sqrt2, 1e-6)
+		for _, l := range []lab{l, {episodes: 1}} { // the second has no program, so it must find the result
+			must.Near(t, agent.name+" deployed", must.Get(l.deploy(t.Context(), c.group(agent.key), "pendulum")).mean, (deployed[0]+deployed[1])/2, 1e-6)
+		}
+	}
+	if p := c.pValues(); strings.Count(p, ",") != 1 {
+		t.Errorf("the tests against the two other agents gave %q", p)
+	}
+}
+
+// The full size is too long to run, so its files are held to the small ones.
+func TestFullSweepsVaryWhatSmallOnesDo(t *testing.T) {
+	load := func(path string) *sweep.Plan {
+		return must.Get(sweep.Load(path, func([]string) sweep.Inputs { return sweep.Inputs{} }))
+	}
+	for _, name := range []string{"pointmass.yaml", "swimmers.yaml", "single-shot.yaml"} {
+		small, full := load(filepath.Join("sweeps", "small", name)), load(filepath.Join("sweeps", "full", name))
+		if len(full.Runs) != len(small.Runs)/3*10 {
+			t.Fatalf("%s has %d small runs and %d full ones", name, len(small.Runs), len(full.Runs))
+		}
+		for i, r := range small.Runs {
+			if !slices.Equal(r.Labels, full.Runs[i].Labels) || !slices.Contains(full.Runs[i].Args, "thesis") {
+				t.Errorf("%s: %v stands for %v", name, r.Args, full.Runs[i].Args)
+			}
+		}
+	}
+}
