@@ -29,7 +29,7 @@ var chapter5 = []experiment{
 	},
 	{
 		name: "transfer", source: "Fig. 5.4",
-		claim: "only MaxDiff gains when it is trained in one swimmer and deployed in the other",
+		claim: "deployed in the other swimmer, MaxDiff gains and the others lose",
 		small: "default preset, 3 seeds of 20,000 steps, 2 episodes per deployment",
 		full:  "thesis preset, 10 seeds of a million steps, 100 episodes per deployment",
 		run:   inLab(transfer),
@@ -65,11 +65,11 @@ func controllability(ctx context.Context, l lab) (r result, err error) {
 	}
 	r.add("Welch's p at β = 0.001, MaxDiff against each of the others", c.pValues("0.001"), "under 0.001")
 	for i, returns := range [][]scores{measured, published} {
-		plot := report.Plot{X: "β", Y: "final return", LogX: true}
+		plot := report.Plot{X: "β", Y: "final cost (minus the return)", LogX: true, LogY: true}
 		for a, agent := range agents {
-			line := report.Series{Name: agent.name, Style: report.Markers}
-			for k, beta := range betas {
-				returns[k][a].plot(&line, beta)
+			line := report.Series{Name: agent.name, X: betas, Style: report.Markers}
+			for _, s := range returns {
+				line.Y = append(line.Y, -s[a].mean)
 			}
 			plot.Series = append(plot.Series, line)
 		}
@@ -129,12 +129,11 @@ func transfer(ctx context.Context, l lab) (r result, err error) {
 				return r, err
 			}
 		}
-		name := move.from + " to " + move.to
-		r.add("Returns of MaxDiff, NN-MPPI and SAC, "+name, returns, move.published)
-		names, measured, published = append(names, name), append(measured, returns), append(published, move.published)
+		r.add("Returns of MaxDiff, NN-MPPI and SAC, "+move.from+" to "+move.to, returns, move.published)
+		names, measured, published = append(names, move.from+"→"+move.to), append(measured, returns), append(published, move.published)
 	}
-	r.draw(l.title(), agentBars("trained in, and deployed in", names, measured))
-	r.draw("Published", agentBars("trained in, and deployed in", names, published))
+	r.draw(l.title(), agentBars("trained in → deployed in", names, measured))
+	r.draw("Published", agentBars("trained in → deployed in", names, published))
 	return r, nil
 }
 
