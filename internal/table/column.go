@@ -30,11 +30,11 @@ func (t *Table) Numbers(column int) ([]float64, error) {
 // Columns is Numbers for several columns, in one pass over the table.
 func (t *Table) Columns(columns ...int) ([][]float64, error) {
 	numbers := make([][]float64, len(columns))
-	for i, column := range columns {
+	parallel.For(len(columns), func(i int) {
 		if numbers[i] = Large[float64](t.rows); t.arrays != nil {
-			copy(numbers[i], t.arrays[column])
+			copy(numbers[i], t.arrays[columns[i]])
 		}
-	}
+	})
 	if t.arrays != nil {
 		return numbers, nil
 	}

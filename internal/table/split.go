@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/caliber/caliber/internal/parallel"
@@ -112,23 +113,23 @@ type chunk struct {
 
 // index finds the cells of the rows from text[start:] on.
 func (t *Table) index(start int, delimiter byte) error {
-	size := chunkBytes
-	if t.quoted = strings.IndexByte(t.text[start:], '"') >= 0; t.quoted {
-		size = len(t.text) // a quoted cell may hold a line break
-	}
 	var chunks []chunk
 	for from := start; from < len(t.text); {
-		to := from + min(size, len(t.text)-from)
+		to := min(from+chunkBytes, len(t.text))
 		to = min(to+lineLength(t.text[to:])+1, len(t.text))
 		chunks, from = append(chunks, chunk{from: from, to: to}), to
 	}
-	room := make([]int, len(chunks)+1)
+	room, quoted := make([]int, len(chunks)+1), make([]bool, len(chunks))
 	parallel.For(len(chunks), func(i int) {
-		text := t.text[chunks[i].from : chunks[i].to-1]
-		room[i+1] = (1 + min(strings.Count(text, "\n"), len(text)/t.width)) * (t.width + 1)
+		text := t.text[chunks[i].from:chunks[i].to]
+		room[i+1] = (1 + min(strings.Count(text[:len(text)-1], "\n"), len(text)/t.width)) * (t.width + 1)
+		quoted[i] = strings.Contains(text, `"`)
 	})
 	for i := range chunks {
 		room[i+1] += room[i]
+	}
+	if t.quoted = slices.Contains(quoted, true); t.quoted { // a quoted cell may hold a line break
+		chunks, room = []chunk{{from: start, to: len(t.text)}}, []int{0, room[len(chunks)]}
 	}
 	all := Large[uint32](room[len(chunks)])
 	parallel.For(len(chunks), func(i int) {
