@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 )
 
@@ -59,13 +58,16 @@ func (ns *numbers) UnmarshalJSON(text []byte) error {
 }
 
 func (ns *numbers) unpack(text []byte) error {
-	// Some JSON writers escape the slash.
-	packed, err := base64.StdEncoding.AppendDecode(nil, bytes.ReplaceAll(text, []byte(`\/`), []byte("/")))
+	if bytes.IndexByte(text, '\\') >= 0 { // some JSON writers escape the slash
+		text = bytes.ReplaceAll(text, []byte(`\/`), []byte("/"))
+	}
+	var buffer [4096]byte // spares the heap for up to 512 numbers
+	packed, err := base64.StdEncoding.AppendDecode(buffer[:0], text)
 	if err != nil || len(packed)%8 != 0 {
 		return fmt.Errorf("%.40q is neither a list of numbers nor float64s in base64", text)
 	}
-	for word := range slices.Chunk(packed, 8) {
-		*ns = append(*ns, math.Float64frombits(binary.LittleEndian.Uint64(word)))
+	for ; len(packed) > 0; packed = packed[8:] {
+		*ns = append(*ns, math.Float64frombits(binary.LittleEndian.Uint64(packed)))
 	}
 	return nil
 }

@@ -234,3 +234,17 @@ func TestNothingOutlivesAKilledCaliber(t *testing.T) {
 	_, err = io.ReadAll(fifo)
 	must.Succeed(t, err)
 }
+
+func TestARewardAfterAPackedObservation(t *testing.T) {
+	for reward, fault := range map[string]string{
+		"-2.5e-1": "", " -0.25 ": "", "NaN": "reward is missing", "1e999": "reward is +Inf", "0x1p2": "answer is wrong", "1}": "more follows",
+	} {
+		e := open(t, prelude+opened+`say '{"observation":"AAAAAAAA8D8AAAAAAAAAQA==","reward":`+reward+`}'`, process.Defaults())
+		x := make([]float64, 2)
+		if outcome, err := e.Step(x, make([]float64, len(e.Spec().Low))); fault != "" {
+			must.Fail(t, err, fault)
+		} else if err != nil || outcome.Reward != -0.25 || x[0] != 1 || x[1] != 2 {
+			t.Errorf("%q gives %v, %v, %v", reward, x, outcome, err)
+		}
+	}
+}

@@ -116,13 +116,21 @@ type stepAnswer struct {
 	Applied     numbers `json:"applied"`
 }
 
-// takePacked reads a packed observation that leads the line, to spare the JSON
-// decoder its length, and returns an object of all that is still to be read.
+// takePacked spares the JSON decoder the usual answer: a packed observation that
+// leads the line, and a reward that ends it. It returns an object of all that is
+// still to be read, or nil.
 func (a *stepAnswer) takePacked(line []byte) []byte {
 	rest, leads := bytes.CutPrefix(line, []byte(`{"observation":"`))
 	packed, rest, ends := bytes.Cut(rest, []byte(`",`))
 	if !leads || !ends || a.Observation.unpack(packed) != nil {
 		return line
+	}
+	reward, follows := bytes.CutPrefix(rest, []byte(`"reward":`))
+	if reward, ends = bytes.CutSuffix(reward, []byte("}")); follows && ends && json.Valid(reward) {
+		if x, err := strconv.ParseFloat(string(reward), 64); err == nil {
+			a.Reward = new(number(x))
+			return nil
+		}
 	}
 	return append([]byte("{"), rest...)
 }
@@ -177,7 +185,9 @@ var nonFinite = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 
 func decode(line []byte, a answer) error {
 	if step, ok := a.(*stepAnswer); ok {
-		line = step.takePacked(line)
+		if line = step.takePacked(line); line == nil {
+			return nil
+		}
 	}
 	err := decodeStrictly(line, a)
 	if _, ok := errors.AsType[*json.SyntaxError](err); !ok {
