@@ -5,7 +5,7 @@ var chapter3 = []experiment{
 	{
 		name: "landscape", source: "Fig. 3.1A", run: landscape,
 		claim: "Rattling predicts the steady state of anisotropic diffusion",
-		small: "5 landscapes, 500 walkers for 200 s", full: "20 landscapes, 4,000 walkers for 200 s",
+		small: "5 landscapes, 4,000 walkers for 200 s", full: "20 landscapes, 20,000 walkers for 200 s",
 	},
 	{
 		name: "graph", source: "Fig. 3.1B", run: randomGraph,

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -37,7 +36,7 @@ func mixedDrives(ctx context.Context, s size) (r result, err error) {
 	if err != nil {
 		return r, err
 	}
-	r.add("Overlap of the steady states of A and B", mixture.Overlap, "small")
+	r.add("Overlap of the steady states of A and B", mixture.Overlap, "largely none")
 	r.add("Overlap of two halves of the runs of A", same.Overlap, nil)
 
 	predicted, observed, err := mixture.Compare(steady["A+B"])
@@ -68,12 +67,12 @@ func mixedDrives(ctx context.Context, s size) (r result, err error) {
 }
 
 func driveRandomness(ctx context.Context, s size) (result, error) {
-	return melt(ctx, s, "randomness", []float64{0, 0.03, 0.1, 0.3, 1}, "one line for all",
+	return melt(ctx, s, "randomness", []float64{0, 0.03, 0.1, 0.3, 1}, "the same at all",
 		func(c *ringStudy, chance float64) { c.Randomness = chance })
 }
 
 func inertia(ctx context.Context, s size) (result, error) {
-	return melt(ctx, s, "τ (s)", []float64{0, 0.1, 0.3, 1, 3}, "3.1 for all",
+	return melt(ctx, s, "τ (s)", []float64{0, 0.1, 0.3, 1, 3}, "3.1",
 		func(c *ringStudy, tau float64) { c.Tau = tau })
 }
 
@@ -81,12 +80,13 @@ func inertia(ctx context.Context, s size) (result, error) {
 func melt(ctx context.Context, s size, setting string, values []float64, gamma string, set func(*ringStudy, float64)) (r result, err error) {
 	const tracked = 40
 	var (
-		dancing, calmest, wildest, gammas, correlations, foresight []float64
-		names                                                      []string
-		ordered                                                    rattling.Windows // at 0
-		clouds                                                     []report.Series
+		dancing, density, calmest, wildest, foresight []float64
+		fits                                          []row
+		names                                         []string
+		ordered                                       rattling.Windows // at 0
+		clouds                                        []report.Series
 	)
-	tracks := make([]report.Series, tracked)
+	tracks := slices.Repeat([]report.Series{{Style: report.Faint, Colour: blue}}, tracked)
 	for i, value := range values {
 		study := newRingStudy("A", pick(s, 100, 1000), 80)
 		set(&study, value)
@@ -94,42 +94,34 @@ func melt(ctx context.Context, s size, setting string, values []float64, gamma s
 		if err != nil {
 			return r, err
 		}
-		test := record.all.Test()
-		names, dancing = append(names, fmt.Sprint(value)), append(dancing, record.dancing())
-		calmest, wildest = append(calmest, quantile(0.05, test.R)), append(wildest, quantile(0.95, test.R))
-		gammas, correlations = append(gammas, test.Gamma), append(correlations, test.Correlation)
+		e := record.evidence
+		names, fits = append(names, fmt.Sprint(value)), append(fits, row{fmt.Sprint("γ at ", value), e, gamma})
+		dancing, density = append(dancing, record.dancing()), append(density, stat.Mean(e.LogP, nil))
+		calmest, wildest = append(calmest, quantile(0.05, e.R)), append(wildest, quantile(0.95, e.R))
 		if i%2 == 0 {
-			clouds = append(clouds, dots(names[i], test.R, test.LogP, 250, 1+i/2))
+			clouds = append(clouds, dots(names[i], e.R, e.LogP, 250, 1+i/2))
 		}
 
-		density := test.Density // at the configurations of the first study
+		atOrdered := e.Density
 		if i == 0 {
 			ordered = record.all
-		} else if density, err = record.all.DensityAt(ordered); err != nil {
+		} else if atOrdered, err = record.all.DensityAt(ordered); err != nil {
 			return r, err
 		}
-		_, correlation := rattling.Fit(ordered.R, density.LogP)
+		_, correlation := rattling.Fit(ordered.R, atOrdered.LogP)
 		foresight = append(foresight, correlation)
-		for k, logP := range thin(density.LogP, tracked) {
+		for k, logP := range thin(atOrdered.LogP, tracked) {
 			tracks[k].Y = append(tracks[k].Y, logP)
 		}
 	}
-	r.add(setting, listed("%g", values), nil)
+	r.add("At "+setting, listed("%g", values), nil)
 	r.add("Time spent dancing (%)", listed("%.0f", dancing), "falling")
+	r.add("Mean log p", listed("%.1f", density), "falling")
 	r.add("5th percentile of R", listed("%.1f", calmest), "rising")
-	r.add("95th percentile of R", listed("%.1f", wildest), "level")
-	r.add("γ", listed("%.2f", gammas), gamma)
-	r.add("Correlation of −log p with R", listed("%.2f", correlations), "positive")
-	r.add("Its correlation with R measured at 0", listed("%.2f", foresight), "positive")
+	r.add("95th percentile of R", listed("%.1f", wildest), nil)
+	r.add("Correlation of −log p with the R measured at 0", listed("%.2f", foresight), "positive")
+	r.rows = append(r.rows, fits...)
 
-	for k, rattles := range thin(ordered.R, tracked) {
-		tracks[k].Style, tracks[k].Colour = report.Faint, orange
-		if rattles < quantile(0.5, ordered.R) {
-			tracks[k].Colour = blue
-		}
-	}
-	nowhere := []float64{math.NaN()}
-	tracks = append(tracks, report.Series{Name: "calmer half at 0", Y: nowhere, Colour: blue}, report.Series{Name: "wilder half", Y: nowhere, Colour: orange})
 	r.draw("Density against rattling, by "+setting, selection(clouds...))
 	r.draw(fmt.Sprint("Density at ", tracked, " configurations"), report.Plot{X: setting, Y: "log p", Categories: names, Series: tracks})
 	return r, nil

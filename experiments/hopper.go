@@ -22,38 +22,37 @@ func hop(ctx context.Context, seeds, steps int, adjust func(*synthesis.Settings)
 	return repeat(seeds, func(i int) (journey, error) { return roam(ctx, "hopper", i+1, steps, adjust) })
 }
 
-// hopperDiffusion maximises the entropy of x alone, on an open floor.
+// hopperDiffusion lets hoppers loose on an open floor, and follows their x.
 func hopperDiffusion(ctx context.Context, s size) (r result, err error) {
-	journeys, err := hop(ctx, pick(s, 4, 20), hopperSteps, func(c *synthesis.Settings) { c.Diffuse = []string{"x"} })
-	if err != nil {
-		return r, err
-	}
-	var paths []traj.Path
 	walks := report.Plot{X: "time (s)", Y: "x (m)"}
-	for _, j := range journeys {
-		p := j.paths[0]
-		paths = append(paths, traj.Path{Times: p.Times, Values: p.Values[:1]})
-		walks.Series = append(walks.Series, report.Series{X: p.Times, Y: p.Values[0]})
+	displacement := report.Plot{X: "lag (s)", Y: "MSD of x (m²)", LogX: true, LogY: true}
+	for i, variant := range []struct {
+		name    string
+		diffuse []string
+		alpha   float64
+	}{{"x, α = 20", []string{"x"}, 20}, {"x, α = 5", []string{"x"}, 5}, {"x and y, α = 20", []string{"x", "y"}, 20}} {
+		journeys, err := hop(ctx, pick(s, 3, 20), hopperSteps, func(c *synthesis.Settings) { c.Diffuse, c.Planner.Alpha = variant.diffuse, variant.alpha })
+		if err != nil {
+			return r, err
+		}
+		var paths []traj.Path
+		for _, j := range journeys {
+			p := traj.Path{Times: j.paths[0].Times, Values: j.paths[0].Values[:1]}
+			paths, walks.Series = append(paths, p), append(walks.Series, report.Series{X: p.Times, Y: p.Values[0], Colour: i + 1})
+		}
+		d, err := spread.MSD(paths, spread.Settings{MaxLag: 1000})
+		if err != nil {
+			return r, err
+		}
+		exponent := func(first, last int) float64 {
+			return spread.Curve{Lag: d.Lag[first-1:], MSD: d.MSD[first-1:]}.Exponent(last - first + 1)
+		}
+		r.add("Entropy of "+variant.name, listed("%.2f", []float64{exponent(1, 5), exponent(20, 100), exponent(200, 1000)}), "above 1, falling to 1")
+		displacement.Series = append(displacement.Series, report.Series{Name: variant.name, X: d.Lag, Y: d.MSD})
 	}
-	d, err := spread.MSD(paths, spread.Settings{MaxLag: 1000})
-	if err != nil {
-		return r, err
-	}
-	exponent := func(first, last int) float64 {
-		return spread.Curve{Lag: d.Lag[first-1:], MSD: d.MSD[first-1:]}.Exponent(last - first + 1)
-	}
-	r.add("MSD exponent at lags of 0.05 to 0.25 s", exponent(1, 5), "between 1 and 2")
-	r.add("At 1 to 5 s", exponent(20, 100), "falling")
-	r.add("At 10 to 50 s", exponent(200, 1000), 1)
-
-	slope := func(name string, power float64, through, to, colour int) report.Series {
-		return report.Series{Name: name, Style: report.Dashed, Colour: colour, X: []float64{d.Lag[through], d.Lag[to]},
-			Y: []float64{d.MSD[through], d.MSD[through] * math.Pow(d.Lag[to]/d.Lag[through], power)}}
-	}
+	displacement.Series = append(displacement.Series, report.Series{Name: "slope 1", X: []float64{1, 50}, Y: []float64{0.05, 2.5}, Style: report.Dashed, Colour: report.Grey})
 	r.draw("Paths", walks)
-	r.draw("Mean squared displacement", report.Plot{X: "lag (s)", Y: "MSD (m²)", LogX: true, LogY: true, Series: []report.Series{
-		{Name: "hopper", X: d.Lag, Y: d.MSD}, slope("ballistic", 2, 0, 200, vermilion), slope("diffusive", 1, 999, 5, report.Grey),
-	}})
+	r.draw("Mean squared displacement", displacement)
 	return r, nil
 }
 
@@ -62,9 +61,9 @@ func hopperDiffusion(ctx context.Context, s size) (r result, err error) {
 func exploration(ctx context.Context, floor string, agents, seeds int) (r result, planned []journey, err error) {
 	growth := report.Plot{X: "time (s)", Y: "coverage (%)"}
 	for _, policy := range []struct {
-		name, setting, published string
-		colour                   int
-	}{{"MaxDiff", "planner", "all of it, by eye", blue}, {"random actions", "random", "no figure", report.Grey}} {
+		name, setting string
+		colour        int
+	}{{"MaxDiff", "planner", blue}, {"random actions", "random", report.Grey}} {
 		journeys, err := hop(ctx, seeds, hopperSteps, func(c *synthesis.Settings) { c.Map, c.Agents, c.Policy = floor, agents, policy.setting })
 		if err != nil {
 			return r, nil, err
@@ -80,10 +79,10 @@ func exploration(ctx context.Context, floor string, agents, seeds int) (r result
 			floats.AddScaled(mean.Y, 1/float64(seeds), covered)
 		}
 		growth.Series = append(growth.Series, mean)
-		r.add("Coverage by "+policy.name+" (%)", meanAndRange("%.0f", final), policy.published)
+		r.add("Coverage by "+policy.name+" (%)", meanAndRange("%.0f", final), nil)
 	}
 	r.add("Steps with a fall or too near a wall", unsafeSteps(planned), 0)
-	r.draw("Seed 1", planned[0].onFloor())
+	r.draw(fmt.Sprintf("The first %d s of seed 1", 500/agents), planned[0].onFloor(hopperSteps/agents))
 	r.draw("Share of the floor visited", growth)
 	return r, planned, nil
 }
@@ -107,7 +106,7 @@ func hopperHouse(ctx context.Context, s size) (result, error) {
 			alone = append(alone, j.covered(p)[hopperSteps])
 		}
 	}
-	r.add("Coverage by one hopper in 500 s (%)", meanAndRange("%.0f", alone), "no figure")
+	r.add("Coverage by one hopper in 500 s (%)", meanAndRange("%.0f", alone), nil)
 	r.add("Coverage by five in 100 s (%)", meanAndRange("%.0f", together), "the same, in the limit")
 	return r, nil
 }
@@ -122,7 +121,7 @@ func hopperGoal(ctx context.Context, s size) (r result, err error) {
 		return r, err
 	}
 	var search, approach, stay []float64
-	shown := journeys[0]
+	shown, shownSteps := journeys[0], 0
 	distances := report.Plot{X: "time (s)", Y: "way to the goal (m)"}
 	for _, j := range journeys {
 		p, routes := j.paths[0], j.Floor.Routes(synthesis.Defaults().Radius, j.Goals...)
@@ -135,23 +134,23 @@ func hopperGoal(ctx context.Context, s size) (r result, err error) {
 		if senses, arrives := slices.IndexFunc(way, within(sensed)), slices.IndexFunc(way, within(arrived)); arrives >= 0 {
 			search, approach = append(search, p.Times[senses]), append(approach, p.Times[arrives]-p.Times[senses])
 			stay = append(stay, 100*float64(floats.Count(within(near), way[arrives:]))/float64(len(way)-arrives))
-			if search[len(search)-1] == slices.Max(search) {
-				shown = j
+			if until := min(arrives+600, len(way)-1); until > shownSteps {
+				shown, shownSteps = j, until
 			}
 		}
 	}
 	r.add("Runs that come within 0.5 m of the goal", fmt.Sprint(len(search), " of ", len(journeys)), "the one shown")
 	if len(search) > 0 {
-		r.add("Time until it is first sensed (s)", meanAndRange("%.0f", search), "no figure")
-		r.add("Time from then to arrival (s)", meanAndRange("%.0f", approach), "no figure")
-		r.add("Time within 1.5 m of it afterwards (%)", meanAndRange("%.0f", stay), "no figure")
+		r.add("Time until it is first sensed (s)", meanAndRange("%.0f", search), nil)
+		r.add("Time from then to arrival (s)", meanAndRange("%.0f", approach), nil)
+		r.add("Time within 1.5 m of it afterwards (%)", meanAndRange("%.0f", stay), nil)
 	}
 	r.add("Steps with a fall or too near a wall", unsafeSteps(journeys), 0)
 
 	times := shown.paths[0].Times
 	distances.Series = append(distances.Series, report.Series{Name: "range of the potential",
 		X: []float64{0, times[len(times)-1]}, Y: []float64{sensed, sensed}, Style: report.Dashed, Colour: report.Grey})
-	r.draw("The longest search that arrives", shown.onFloor())
+	r.draw("The longest search, and 30 s more", shown.onFloor(shownSteps))
 	r.draw("All runs", distances)
 	return r, nil
 }
@@ -178,8 +177,8 @@ func (j journey) covered(paths ...traj.Path) []float64 {
 	return shares
 }
 
-// onFloor draws the paths and the goals on the map.
-func (j journey) onFloor() report.HeatMap {
+// onFloor draws the first steps of the paths, and the goals, on the map.
+func (j journey) onFloor(steps int) report.HeatMap {
 	walls, columns := j.Floor.Cells()
 	width, height := j.Floor.Size()
 	picture := report.HeatMap{X: "x (m)", Y: "y (m)", Equal: true, Grid: report.Grid{
@@ -190,7 +189,8 @@ func (j journey) onFloor() report.HeatMap {
 		}
 	}
 	for i, p := range j.paths {
-		picture.Series = append(picture.Series, trail(p, i+1))
+		// Plots thin a longer line in a way that cuts corners.
+		picture.Series = append(picture.Series, trail(p.Slice(0, steps+1).Resample(0.15), i+1))
 	}
 	for _, goal := range j.Goals {
 		picture.Series = append(picture.Series, dots("goal", []float64{goal.X}, []float64{goal.Y}, 1, vermilion))

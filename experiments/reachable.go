@@ -11,6 +11,7 @@ import (
 	"github.com/caliber/caliber/infer/spread"
 	"github.com/caliber/caliber/internal/report"
 	"github.com/caliber/caliber/internal/rng"
+	"github.com/caliber/caliber/sim"
 	"github.com/caliber/caliber/traj"
 )
 
@@ -39,12 +40,12 @@ func reachable(_ context.Context, s size) (r result, err error) {
 		r.add(label+": largest variance over smallest", cloud.Condition, spread.ShapeOf(gramian).Condition)
 
 		const shown = 400
-		contour := ellipse(2*math.Sqrt(gramian.At(0, 0)), 2*math.Sqrt(gramian.At(1, 1)))
+		contour := ellipse(sim.Point{}, 2*math.Sqrt(gramian.At(0, 0)), 2*math.Sqrt(gramian.At(1, 1)))
 		contour.Name, contour.Style, contour.Colour = "2 standard deviations, by the Gramian", report.Dashed, vermilion
 		r.draw(label, report.Plot{X: "x", Y: "y", Equal: true, Series: []report.Series{
 			{Name: "last state", X: mat.Col(nil, 0, cloud.Ends)[:shown], Y: mat.Col(nil, 1, cloud.Ends)[:shown], Style: report.Scatter},
 			contour,
-			frame(33, 33),
+			viewport(50, 33),
 		}})
 	}
 	return r, nil

@@ -72,6 +72,7 @@ type ringRecord struct {
 	// all has a window for each period of the drive, so that the arms of every
 	// configuration stand alike. steady has those that start in the second half.
 	all, steady rattling.Windows
+	evidence    evidence // of all
 }
 
 // observe records the runs and measures their rattling. Under the square gait the
@@ -94,7 +95,8 @@ func (s ringStudy) observe(ctx context.Context) (r ringRecord, err error) {
 		return r, err
 	}
 	r.steady = windowsWhere(r.all, func(i int) bool { return r.all.Time[i] >= s.seconds/2 })
-	return r, nil
+	r.evidence, err = weigh(r.all)
+	return r, err
 }
 
 func windowsWhere(w rattling.Windows, keep func(i int) bool) rattling.Windows {
@@ -146,21 +148,28 @@ func (r ringRecord) dancing() float64 {
 	return 100 * repeats / samples
 }
 
-// fitted writes the fit of Eq. 3.3, and the verdict of the stricter test of selection.
-func fitted(t rattling.Result) string {
-	return fmt.Sprintf("γ = %.2f, correlation %.2f, %s", t.Gamma, t.Correlation, t.Selection)
+// An evidence is Eq. 3.3 fitted in two ways. The Result takes each window's density from
+// the other runs only. The pooled fit lets its own run count too, so that it also
+// rewards a run that merely stays where it is.
+type evidence struct {
+	rattling.Result
+	pooled                         rattling.Density
+	pooledGamma, pooledCorrelation float64
+}
+
+func weigh(w rattling.Windows) (e evidence, err error) {
+	e.Result = w.Test()
+	if e.pooled, err = w.Density(0); err == nil {
+		e.pooledGamma, e.pooledCorrelation = rattling.Fit(w.R, e.pooled.LogP)
+	}
+	return e, err
+}
+
+func (e evidence) String() string {
+	return fmt.Sprintf("%.2f (r %.2f), %s; pooled %.2f (r %.2f)", e.Gamma, e.Correlation, e.Selection, e.pooledGamma, e.pooledCorrelation)
 }
 
 // selection returns a plot of log density against rattling.
 func selection(series ...report.Series) report.Plot {
 	return report.Plot{X: "R", Y: "log p", Series: series}
-}
-
-// fitLine returns Eq. 3.3 with the fitted γ, across the range of the windows.
-func fitLine(t rattling.Result) report.Series {
-	line := report.Series{Name: fmt.Sprintf("γ = %.2f", t.Gamma), X: []float64{slices.Min(t.R), slices.Max(t.R)}, Style: report.Dashed, Colour: vermilion}
-	for _, x := range line.X {
-		line.Y = append(line.Y, stat.Mean(t.LogP, nil)-t.Gamma*(x-stat.Mean(t.R, nil)))
-	}
-	return line
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/caliber/caliber/internal/report"
+	"github.com/caliber/caliber/sim"
 	"github.com/caliber/caliber/traj"
 )
 
@@ -19,19 +20,20 @@ const (
 	black
 )
 
-// ellipse returns the outline around the origin with those half-axes.
-func ellipse(x, y float64) (s report.Series) {
-	const sides = 90
+// ellipse returns the outline around a centre with those half-axes.
+func ellipse(centre sim.Point, x, y float64) (s report.Series) {
+	const sides = 60
 	for i := range sides + 1 {
 		sin, cos := math.Sincos(2 * math.Pi * float64(i) / sides)
-		s.X, s.Y = append(s.X, x*cos), append(s.Y, y*sin)
+		s.X, s.Y = append(s.X, centre.X+x*cos), append(s.Y, centre.Y+y*sin)
 	}
 	return s
 }
 
-// frame returns a pale box around the origin, which gives several plots one scale.
-func frame(x, y float64) report.Series {
-	return report.Series{X: []float64{-x, x, x, -x, -x}, Y: []float64{-y, -y, y, y, -y}, Style: report.Faint, Colour: report.Grey}
+// viewport draws nothing, as two lines of no length, but makes the axes reach ±x and ±y.
+func viewport(x, y float64) report.Series {
+	gap := math.NaN()
+	return report.Series{X: []float64{-x, -x, gap, x, x}, Y: []float64{-y, -y, gap, y, y}, Style: report.Faint, Colour: report.Grey}
 }
 
 // trail returns a path of x and y as a thin line.

@@ -16,13 +16,13 @@ import (
 
 // calming adds the lower two rows of Fig. 3.1 for smarticles.
 func (r *result) calming(record ringRecord, gamma string) {
-	curve, test := relaxation(record.all), record.all.Test()
+	curve, test := relaxation(record.all), record.evidence
 	fall := curve.Y[0] - stat.Mean(record.steady.R, nil)
 	r.add("Mean R at the start, and in the second half", listed("%.1f", []float64{curve.Y[0], curve.Y[0] - fall}), "falling")
 	r.add("Largest rise on the way (% of the fall)", math.Round(100*largestRise(curve.Y)/fall), 0)
-	r.add("Eq. 3.3", fitted(test), gamma)
+	r.add("γ", test, gamma)
 	r.draw("Relaxation from random starts", report.Plot{X: "time (s)", Y: "mean R", Series: []report.Series{curve}})
-	r.draw("Density against rattling", selection(dots("", test.R, test.LogP, 600, blue), fitLine(test)))
+	r.draw("Density against rattling", selection(dots("pooled", test.R, test.pooled.LogP, 250, orange), dots("from other runs", test.R, test.LogP, 250, blue)))
 }
 
 func fifteen(ctx context.Context, s size) (r result, err error) {
@@ -32,12 +32,12 @@ func fifteen(ctx context.Context, s size) (r result, err error) {
 	if err != nil {
 		return r, err
 	}
-	r.calming(record, "γ = 1")
+	r.calming(record, "1")
 	return r, nil
 }
 
 // dances also asks how small a part of the accessible configurations, those of random
-// starts, holds the steady state. That part is where the density is highest.
+// starts, holds the steady state.
 func dances(ctx context.Context, s size) (r result, err error) {
 	study := newRingStudy("square", pick(s, 400, 4000), 80)
 	record, err := study.observe(ctx)
@@ -48,33 +48,59 @@ func dances(ctx context.Context, s size) (r result, err error) {
 	if err != nil {
 		return r, err
 	}
-	own, err := record.steady.Density(math.Inf(1))
-	if err != nil {
-		return r, err
-	}
-	elsewhere, err := record.steady.DensityAt(accessible)
-	if err != nil {
-		return r, err
-	}
 	r.add("Time spent dancing (%)", math.Round(record.dancing()), "most")
-	for _, mass := range []struct {
-		percent   float64
-		published any
-	}{{50, nil}, {90, nil}, {99, 0.1}} {
-		level := quantile(1-mass.percent/100, own.LogP)
-		denser := floats.Count(func(logP float64) bool { return logP >= level }, elsewhere.LogP)
-		r.add(fmt.Sprintf("Configurations that hold %g %% of the probability (%%)", mass.percent), 100*float64(denser)/float64(accessible.Len()), mass.published)
+	for _, radius := range []float64{0.1, 0.3} {
+		centres := cover(record.steady, radius, 0.99)
+		inside := 0.0
+		for i := range accessible.Len() {
+			if ballOf(configuration(accessible, i), centres, radius) >= 0 {
+				inside++
+			}
+		}
+		r.add(fmt.Sprintf("Balls of radius %g that hold 99 %% of the steady state", radius), len(centres), "several")
+		r.add("Random starts inside them (%)", 100*inside/float64(accessible.Len()), 0.1)
 	}
 
 	dance, err := overlay(study, record.steady)
 	if err != nil {
 		return r, err
 	}
-	r.draw("Three periods of a dance, overlaid", dance)
+	r.draw("The four moves of a dance, three periods overlaid", dance)
 	r.draw("Configurations", configurations(
-		shapes("random starts", accessible, 700, orange), shapes("steady state", record.steady, 700, blue)))
-	r.calming(record, "γ of order 1")
+		shapes("random starts", accessible, 400, orange), shapes("steady state", record.steady, 400, blue)))
+	r.calming(record, "of order 1")
 	return r, nil
+}
+
+func configuration(w rattling.Windows, i int) []float64 {
+	q := make([]float64, len(w.Q))
+	sim.Batch(w.Q).Get(q, i)
+	return q
+}
+
+// ballOf returns the first of the centres within a radius of q, or -1.
+func ballOf(q []float64, centres [][]float64, radius float64) int {
+	return slices.IndexFunc(centres, func(centre []float64) bool { return floats.Distance(q, centre, 2) < radius })
+}
+
+// cover puts a ball on each window that lies in none so far, and returns the centres of
+// the fullest that together hold a share of the windows.
+func cover(w rattling.Windows, radius, share float64) (fullest [][]float64) {
+	var centres [][]float64
+	var counts []float64
+	for i := range w.Len() {
+		q := configuration(w, i)
+		if ball := ballOf(q, centres, radius); ball >= 0 {
+			counts[ball]++
+		} else {
+			centres, counts = append(centres, q), append(counts, 1)
+		}
+	}
+	for held := 0.0; held < share*float64(w.Len()); {
+		ball := floats.MaxIdx(counts)
+		fullest, held, counts[ball] = append(fullest, centres[ball]), held+counts[ball], 0
+	}
+	return fullest
 }
 
 // randomStarts returns n configurations of three robots scattered at random, described
@@ -94,29 +120,30 @@ func randomStarts(ctx context.Context, like rattling.Windows, n int) (rattling.W
 }
 
 // overlay replays the run whose last window has the median rattling, and draws the
-// robots after each move of three periods.
+// robots after each of the four moves, from left to right, for three periods.
 func overlay(study ringStudy, w rattling.Windows) (report.Plot, error) {
 	last := windowsWhere(w, func(i int) bool { return w.Time[i] == w.Time[w.Len()-1] })
 	ring, err := study.start(last.Run[slices.Index(last.R, quantile(0.5, last.R))])
 	if err != nil {
 		return report.Plot{}, err
 	}
-	wall := ellipse(study.Radius(), study.Radius())
-	wall.Colour = report.Grey
-	picture := report.Plot{X: "x (body lengths)", Y: "y", Equal: true, Series: []report.Series{wall}}
+	picture := report.Plot{X: "body lengths", Equal: true}
+	robots := make([]report.Series, study.Robots)
 	for move := range 12 {
-		ring.AdvanceTo(last.Time[0] + float64(move)*study.Move)
-		robots := report.Series{Colour: 1 + move%4}
+		centre := sim.Point{X: 2.4 * float64(move%4), Y: 2.7 * float64(1-move%2)}
 		if move < 4 {
-			robots.Name = fmt.Sprint("phase ", move+1)
+			wall := ellipse(centre, study.Radius(), study.Radius())
+			wall.Colour = report.Grey
+			picture.Series = append(picture.Series, wall)
 		}
-		for _, links := range ring.Draw(ring.State(nil))[1:] {
+		ring.AdvanceTo(last.Time[0] + float64(move)*study.Move)
+		for i, links := range ring.Draw(ring.State(nil))[1:] {
 			for _, joint := range append(links.Points, sim.Point{X: math.NaN()}) {
-				robots.X, robots.Y = append(robots.X, joint.X), append(robots.Y, joint.Y)
+				robots[i].X, robots[i].Y = append(robots[i].X, centre.X+joint.X), append(robots[i].Y, centre.Y+joint.Y)
 			}
 		}
-		picture.Series = append(picture.Series, robots)
 	}
+	picture.Series = append(picture.Series, robots...)
 	return picture, nil
 }
 
@@ -135,29 +162,29 @@ func configurations(series ...report.Series) report.Plot {
 
 func robustness(ctx context.Context, s size) (r result, err error) {
 	for _, sweep := range []struct {
-		title, label string
-		values       []float64
-		set          func(*ringStudy, float64)
+		title, axis, label string
+		values             []float64
+		set                func(*ringStudy, float64)
 	}{
-		{"Number of robots", "%g robots", []float64{3, 5, 8}, func(c *ringStudy, n float64) { c.Robots = int(n) }},
-		{"Length of arm, with three robots", "arms of %g", []float64{0.5, 0.7, 1.1, 1.3}, func(c *ringStudy, arm float64) { c.Arm = arm }},
+		{"Number of robots", "robots", "%g robots", []float64{3, 5, 8}, func(c *ringStudy, n float64) { c.Robots = int(n) }},
+		{"Length of arm, with three robots", "body lengths", "arms of %g", []float64{0.5, 0.7, 1.1, 1.3}, func(c *ringStudy, arm float64) { c.Arm = arm }},
 	} {
-		plot := report.Plot{X: "R less its mean", Y: "log p less its mean"}
-		for i, value := range sweep.values {
+		apart := report.Series{Name: "from other runs, with 95 % interval", X: sweep.values, Style: report.Scatter}
+		pooled := report.Series{Name: "pooled", X: sweep.values, Style: report.Scatter}
+		for _, value := range sweep.values {
 			study := newRingStudy("square", pick(s, 64, 640), 80)
 			sweep.set(&study, value)
 			record, err := study.observe(ctx)
 			if err != nil {
 				return r, err
 			}
-			test, label := record.all.Test(), fmt.Sprintf(sweep.label, value)
-			r.add("Eq. 3.3 for "+label, fitted(test), "correlated")
-			points := dots(label, test.R, test.LogP, 150, i+1)
-			floats.AddConst(-stat.Mean(test.R, nil), points.X)
-			floats.AddConst(-stat.Mean(test.LogP, nil), points.Y)
-			plot.Series = append(plot.Series, points)
+			e := record.evidence
+			r.add("γ for "+fmt.Sprintf(sweep.label, value), e, "of order 1")
+			apart.Y, apart.Low, apart.High = append(apart.Y, e.Gamma), append(apart.Low, e.Interval[0]), append(apart.High, e.Interval[1])
+			pooled.Y = append(pooled.Y, e.pooledGamma)
 		}
-		r.draw(sweep.title, plot)
+		one := report.Series{X: sweep.values, Y: slices.Repeat([]float64{1}, len(sweep.values)), Style: report.Dashed, Colour: report.Grey}
+		r.draw(sweep.title, report.Plot{X: sweep.axis, Y: "γ", Series: []report.Series{one, apart, pooled}})
 	}
 	return r, nil
 }

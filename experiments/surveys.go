@@ -18,7 +18,7 @@ func landscape(_ context.Context, s size) (r result, err error) {
 		if err != nil {
 			return r, err
 		}
-		surveys[i] = l.Survey(pick(s, 500, 4000), 200, uint64(i+1))
+		surveys[i] = l.Survey(pick(s, 4000, 20_000), 200, uint64(i+1))
 	}
 	cells := func(label string, values []float64, log bool) report.HeatMap {
 		return report.HeatMap{X: "x", Y: "y", Scale: label,
@@ -68,7 +68,7 @@ func (r *result) survey(surveys []diffusion.Survey, label string) {
 	ends := []float64{slices.Min(first.Rattling), slices.Max(first.Rattling)}
 	r.draw("Relaxation from a uniform start", relaxation)
 	r.draw("Steady state of the first", report.Plot{X: label, Y: "probability", LogY: true, Series: []report.Series{
-		dots("", first.Rattling, first.Steady, 500, blue),
+		dots("", first.Rattling, first.Steady, 400, blue),
 		{Name: fmt.Sprintf("γ = %.2f", first.Gamma), X: ends, Y: []float64{first.Predict(ends[0]), first.Predict(ends[1])}, Style: report.Dashed, Colour: vermilion},
 	}})
 }

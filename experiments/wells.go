@@ -10,42 +10,46 @@ import (
 
 	"github.com/caliber/caliber/control/synthesis"
 	"github.com/caliber/caliber/internal/report"
-	"github.com/caliber/caliber/traj"
+	"github.com/caliber/caliber/sim"
 )
 
-// twoWells releases each system between two Gaussian wells. It doubles α from the
-// default until the system changes wells at least once in 1000 steps.
+// twoWells releases each system between two Gaussian wells, in a shallow bowl that
+// keeps it from wandering off over their flat surroundings.
 func twoWells(ctx context.Context, s size) (r result, err error) {
-	const apart, mostAlpha = 2.0, 320
-	steps := pick(s, 10_000, 100_000)
-	wells := []synthesis.Well{{At: []float64{-apart, 0}, Depth: 1, Width: 1}, {At: []float64{apart, 0}, Depth: 1, Width: 1}}
-	histograms := report.Plot{X: "x (m)", Y: "share of the time"}
-	for i, system := range []string{"single-integrator", "double-integrator", "unicycle"} {
-		var j journey
-		alpha := 10.0
-		for ; ; alpha *= 2 {
-			j, err = roam(ctx, system, 1, steps, func(c *synthesis.Settings) { c.Wells, c.Planner.Alpha = wells, alpha })
-			if err != nil {
-				return r, err
-			}
-			if crossings(j.paths[0].Values[0], 0.75*apart) >= steps/1000 || alpha == mostAlpha {
-				break
-			}
-		}
-		p := j.paths[0]
-		x := p.Values[0]
-		left := floats.Count(func(x float64) bool { return x < 0 }, x)
-		r.add(fmt.Sprintf("%s, α = %g: changes of well", system, alpha), crossings(x, 0.75*apart), "some")
-		r.add("Its time on the left (%)", math.Round(100*float64(left)/float64(len(x))), "50, by symmetry")
-		r.add("Correlation of its log occupancy with −V", j.followsPotential(), "positive")
+	const apart, bowl, alpha = 1.5, 0.03, 40
+	systems := []string{"single-integrator", "double-integrator", "unicycle"}
+	journeys, err := repeat(len(systems), func(i int) (journey, error) {
+		return roam(ctx, systems[i], 1, pick(s, 10_000, 100_000), func(c *synthesis.Settings) {
+			c.Wells = []synthesis.Well{{At: []float64{-apart, 0}, Depth: 1, Width: 1}, {At: []float64{apart, 0}, Depth: 1, Width: 1}}
+			c.Quadratic, c.Planner.Alpha = bowl, alpha
+		})
+	})
+	if err != nil {
+		return r, err
+	}
+	var changes, left, correlations []float64
+	histograms := report.Plot{X: "x (m)", Y: "density (1/m)"}
+	for i, j := range journeys {
+		x := j.paths[0].Values[0]
+		changes, correlations = append(changes, float64(crossings(x, 0.75*apart))), append(correlations, j.followsPotential())
+		left = append(left, 100*float64(floats.Count(func(x float64) bool { return x < 0 }, x))/float64(len(x)))
 
-		r.draw(fmt.Sprintf("%s, α = %g", system, alpha), j.onPotential(p.Slice(0, 2500), 6, 3.6))
-		bars := report.Histogram(system, x, 40)
-		floats.Scale(1/float64(len(x)), bars.Y)
-		bars.Style, bars.Colour = report.Line, i+1
-		histograms.Series = append(histograms.Series, bars)
+		picture := report.Plot{X: "x (m)", Y: "y (m)", Equal: true, Series: []report.Series{viewport(3, 1.9), trail(j.paths[0].Slice(0, 1200), i+1)}}
+		for _, at := range []float64{-apart, apart} {
+			well := ellipse(sim.Point{X: at}, 1, 1)
+			well.Style, well.Colour = report.Dashed, report.Grey
+			picture.Series = append(picture.Series, well)
+		}
+		r.draw(systems[i]+", first 120 s", picture)
+		density := report.Histogram(systems[i], x, 30)
+		floats.Scale(1/(float64(len(x))*(density.X[1]-density.X[0])), density.Y)
+		density.Style = report.Line
+		histograms.Series = append(histograms.Series, density)
 	}
 	r.draw("Where each spends its time", histograms)
+	r.add("Changes of well", listed("%.0f", changes), "some")
+	r.add("Time on the left (%)", listed("%.0f", left), "50, by symmetry")
+	r.add("Correlation of log occupancy with −V", listed("%.2f", correlations), "positive")
 	return r, nil
 }
 
@@ -63,23 +67,17 @@ func crossings(x []float64, edge float64) (count int) {
 	return count
 }
 
-// potential returns the cost per step of a place, for a system whose state starts x, y.
-func (j journey) potential(x, y float64) float64 {
-	state := make([]float64, len(j.Agents[0].State))
-	state[0], state[1] = x, y
-	return j.Potential(state)
-}
-
 // followsPotential correlates the log of the time in each visited 0.5 m square with
-// minus the potential at its centre.
+// minus the potential at its centre. The state must start with x and y.
 func (j journey) followsPotential() float64 {
 	const side = 0.5
-	p, squares := j.paths[0], map[[2]float64]int{}
+	p, squares, state := j.paths[0], map[[2]float64]int{}, make([]float64, len(j.Agents[0].State))
 	var visits, depths []float64
 	for i := range p.Len() {
 		centre := [2]float64{side * math.Round(p.Values[0][i]/side), side * math.Round(p.Values[1][i]/side)}
 		if _, seen := squares[centre]; !seen {
-			squares[centre], visits, depths = len(visits), append(visits, 0), append(depths, -j.potential(centre[0], centre[1]))
+			copy(state, centre[:])
+			squares[centre], visits, depths = len(visits), append(visits, 0), append(depths, -j.Potential(state))
 		}
 		visits[squares[centre]]++
 	}
@@ -89,38 +87,34 @@ func (j journey) followsPotential() float64 {
 	return stat.Correlation(visits, depths, nil)
 }
 
-// onPotential draws a path over the potential, which is darker where it is deeper.
-func (j journey) onPotential(p traj.Path, halfWidth, halfHeight float64) report.HeatMap {
-	const side = 100
-	grid := report.Grid{Cols: side, X: [2]float64{-halfWidth, halfWidth}, Y: [2]float64{-halfHeight, halfHeight}, Mono: true}
-	across := func(i int) float64 { return (2*float64(i)+1)/side - 1 }
-	for i := range side * side {
-		grid.Values = append(grid.Values, -j.potential(halfWidth*across(i%side), halfHeight*across(i/side)))
-	}
-	return report.HeatMap{X: "x (m)", Y: "y (m)", Grid: grid, Equal: true, Series: []report.Series{trail(p, orange)}}
-}
-
-// temperature sends the unicycle from (-4, -2) into the well |x|², at several α.
+// temperature sends the unicycle from (-4, -2) into the well 0.1 |x|², at several α.
 func temperature(ctx context.Context, s size) (r result, err error) {
 	const settled = 200 // steps
-	alphas := []float64{0, 1, 10, 100, 300, 1000}
-	published := []string{"0: it drives to the origin", "very slight", "growing", "violent", "growing", "growing"}
+	alphas := []float64{0, 1, 10, 100, 1000}
 	journeys, err := repeat(len(alphas), func(i int) (journey, error) {
 		return roam(ctx, "unicycle", 1, pick(s, 3000, 30_000), func(c *synthesis.Settings) {
-			c.Start, c.Quadratic, c.Planner.Alpha = map[string]float64{"x": -4, "y": -2}, 1, alphas[i]
+			c.Start, c.Quadratic, c.Planner.Alpha = map[string]float64{"x": -4, "y": -2}, 0.1, alphas[i]
 		})
 	})
 	if err != nil {
 		return r, err
 	}
+	var spreads, variations []float64
 	for i, j := range journeys {
 		p := j.paths[0].Slice(settled, j.paths[0].Len())
-		radius := math.Hypot(floats.Norm(p.Values[0], 2), floats.Norm(p.Values[1], 2)) / math.Sqrt(float64(p.Len()))
-		r.add(fmt.Sprintf("Root mean square radius at α = %g (m)", alphas[i]), radius, published[i])
+		radii := make([]float64, p.Len())
+		for k := range radii {
+			radii[k] = math.Hypot(p.Values[0][k], p.Values[1][k])
+		}
+		mean, deviation := stat.PopMeanStdDev(radii, nil)
+		spreads, variations = append(spreads, math.Hypot(mean, deviation)), append(variations, deviation/mean)
 		if i < 4 {
-			path := trail(j.paths[0].Slice(0, 1500), blue)
-			r.draw(fmt.Sprint("α = ", alphas[i]), report.Plot{X: "x (m)", Y: "y (m)", Equal: true, Series: []report.Series{frame(4.4, 2.4), path}})
+			path := trail(j.paths[0].Slice(0, 1000), blue)
+			r.draw(fmt.Sprint("α = ", alphas[i]), report.Plot{X: "x (m)", Y: "y (m)", Equal: true, Series: []report.Series{viewport(4, 2), path}})
 		}
 	}
+	r.add("α", listed("%g", alphas), nil)
+	r.add("Root mean square radius (m)", listed("%.2f", spreads), "0 at 0, very slight at 1, violent at 100")
+	r.add("Deviation of the radius over its mean", listed("%.2f", variations), "0.52 for diffusion in such a well")
 	return r, nil
 }
