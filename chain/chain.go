@@ -14,6 +14,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/logspace"
 	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/sparse"
@@ -168,7 +169,7 @@ func (c *Chain) LogExpect(dst, logZ []float64) { c.matrix.LogApply(dst, logZ) }
 // weights are all 0 stays as it is. Several threads may call logWeight at once.
 func (c *Chain) Tilt(logWeight func(x, y int) float64) *Chain {
 	const rows = 8192
-	m := sparse.Matrix{Start: c.matrix.Start, To: c.matrix.To, Weight: make([]float64, len(c.matrix.To))}
+	m := sparse.Matrix{Start: c.matrix.Start, To: c.matrix.To, Weight: large.Make[float64](len(c.matrix.To))}
 	parallel.For((c.Len()+rows-1)/rows, func(piece int) {
 		first, end := piece*rows, min(piece*rows+rows, c.Len())
 		for x := first; x < end; x++ {
@@ -213,7 +214,7 @@ func (c *Chain) Absorbing(states []int) (*Chain, error) {
 		stops[x] = true
 	}
 	size := len(c.matrix.To)
-	m := sparse.Matrix{Start: make([]int32, 1, c.Len()+1), To: make([]int32, 0, size), Weight: make([]float64, 0, size)}
+	m := sparse.Matrix{Start: large.Make[int32](c.Len() + 1)[:1], To: large.Make[int32](size)[:0], Weight: large.Make[float64](size)[:0]}
 	for x, stop := range stops {
 		if to, probability := c.Row(x); stop {
 			m.To, m.Weight = append(m.To, int32(x)), append(m.Weight, 1)

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/parallel"
-	"github.com/caliber/caliber/internal/table"
 )
 
 // An owner is the run and the track of one path.
@@ -87,7 +87,7 @@ func (r *Recording) divide(l *layout, all Path) error {
 	columns := append([][]float64{all.Times}, all.Values...)
 	if placed < l.Len() || !slices.IsSorted(of) {
 		parallel.For(len(columns), func(c int) {
-			next, dealt := slices.Clone(starts), table.Large[float64](placed)
+			next, dealt := slices.Clone(starts), large.Make[float64](placed)
 			for row, x := range columns[c] {
 				if path := of[row]; path >= 0 {
 					dealt[next[path]] = x

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/logspace"
 	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/vec"
@@ -181,7 +182,7 @@ func (p *Plan) newField(logs []float64, absent float64) *field {
 	if logs == nil {
 		return &field{absent: absent}
 	}
-	f := &field{logs: make([]float64, len(logs)), plain: make([]float64, len(logs))}
+	f := &field{logs: large.Make[float64](len(logs)), plain: large.Make[float64](len(logs))}
 	for k, x := range p.states {
 		f.logs[k] = logs[x]
 	}

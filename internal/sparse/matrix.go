@@ -12,6 +12,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/logspace"
 )
 
@@ -31,14 +32,14 @@ type Entry struct {
 // Collect builds an n by n matrix, running through the entries twice. It drops
 // zeros and adds up repeats.
 func Collect(n int, entries iter.Seq[Entry]) Matrix {
-	start := make([]int32, n+2)
+	start := large.Make[int32](n + 2)
 	for e := range entries {
 		if e.Weight != 0 {
 			start[e.From+2]++
 		}
 	}
 	accumulate(start)
-	m := Matrix{start[:n+1], make([]int32, start[n+1]), make([]float64, start[n+1])}
+	m := Matrix{start[:n+1], large.Make[int32](int(start[n+1])), large.Make[float64](int(start[n+1]))}
 	for e := range entries {
 		if e.Weight != 0 {
 			m.To[start[e.From+1]], m.Weight[start[e.From+1]] = e.To, e.Weight
@@ -95,12 +96,12 @@ func (m Matrix) Entries(yield func(Entry) bool) {
 // Transpose returns the matrix with every edge reversed.
 func (m Matrix) Transpose() Matrix {
 	n := m.Len()
-	start := make([]int32, n+2)
+	start := large.Make[int32](n + 2)
 	for e := range m.Entries {
 		start[e.To+2]++
 	}
 	accumulate(start)
-	t := Matrix{start[:n+1], make([]int32, start[n+1]), make([]float64, start[n+1])}
+	t := Matrix{start[:n+1], large.Make[int32](int(start[n+1])), large.Make[float64](int(start[n+1]))}
 	for e := range m.Entries {
 		at := start[e.To+1]
 		t.To[at], t.Weight[at], start[e.To+1] = e.From, e.Weight, at+1
@@ -189,7 +190,7 @@ func (l *lists) end() { l.start = append(l.start, int32(len(l.items))) }
 
 // undirected returns each state's neighbours in either direction, ascending.
 func undirected(m, transposed Matrix) lists {
-	graph := lists{make([]int32, 1, m.Len()+1), make([]int32, 0, len(m.To))}
+	graph := lists{large.Make[int32](m.Len() + 1)[:1], large.Make[int32](len(m.To))[:0]}
 	for x := range m.Len() {
 		out, _ := m.Row(x)
 		in, _ := transposed.Row(x)

@@ -3,6 +3,8 @@ package sparse
 import (
 	"math"
 	"slices"
+
+	"github.com/caliber/caliber/internal/large"
 )
 
 // A quotient graph is what remains of an undirected graph during elimination.
@@ -40,18 +42,21 @@ const none = -1
 // number more than maxFront.
 func minimumDegree(graph lists, emit func(group []int32)) bool {
 	n := graph.len()
-	q := quotient{nodes: make([]node, n), links: slices.Clone(graph.items), buckets: slices.Repeat([]int32{none}, n+1)}
-	q.members = make([]int32, 0, 2*len(graph.items))
+	q := quotient{nodes: large.Make[node](n), links: slices.Clone(graph.items), buckets: slices.Repeat([]int32{none}, n+1)}
+	q.members = large.Make[int32](2 * len(graph.items))[:0]
 	// Hubs would be scanned in every round. They go last in any case.
 	var hubs, group []int32
 	hubDegree := int32(max(16, 10*math.Sqrt(float64(n))))
-	for x := range int32(n) {
+	for x, degree := range peel(graph, emit) {
+		x := int32(x)
 		size := graph.start[x+1] - graph.start[x]
-		if size > hubDegree {
+		if degree == none {
+			continue
+		} else if size > hubDegree {
 			hubs = append(hubs, x)
 			continue
 		}
-		q.nodes[x] = node{start: graph.start[x], size: size, weight: 1, degree: size, twin: x}
+		q.nodes[x] = node{start: graph.start[x], size: size, weight: 1, degree: degree, twin: x}
 		q.file(x)
 		q.left++
 	}
@@ -74,6 +79,27 @@ func minimumDegree(graph lists, emit func(group []int32)) bool {
 		emit(hubs)
 	}
 	return len(hubs) <= maxFront
+}
+
+// peel emits the dead ends, state by state from their tips. They add no edges, so
+// they need no quotient graph. It returns the degrees that are left, or none.
+func peel(graph lists, emit func(group []int32)) []int32 {
+	degree, tip := large.Make[int32](graph.len()), make([]int32, 1)
+	for x := range degree {
+		degree[x] = graph.start[x+1] - graph.start[x]
+	}
+	for x := range degree {
+		for tip[0] = int32(x); degree[tip[0]] == 1; degree[tip[0]]-- {
+			emit(tip)
+			degree[tip[0]] = none
+			for _, y := range graph.at(int(tip[0])) {
+				if degree[y] != none {
+					tip[0] = y
+				}
+			}
+		}
+	}
+	return degree
 }
 
 func (q *quotient) eliminate(pivot int32) {

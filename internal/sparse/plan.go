@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/parallel"
 )
 
@@ -54,7 +55,7 @@ func (p *Plan) border(f front) []int32 { return p.borders[f.offset:][:f.border] 
 func NewPlan(m, transposed Matrix) *Plan {
 	graph := undirected(m, transposed)
 	p := &Plan{edges: len(m.To), err: ErrTooDense}
-	groups := lists{make([]int32, 1, m.Len()+1), make([]int32, 0, m.Len())}
+	groups := lists{large.Make[int32](m.Len() + 1)[:1], large.Make[int32](m.Len())[:0]}
 	if !minimumDegree(graph, func(group []int32) {
 		groups.items = append(groups.items, group...)
 		groups.end()
@@ -78,7 +79,7 @@ func NewPlan(m, transposed Matrix) *Plan {
 
 // renumber takes in the edges, and replaces the states of the borders by their ranks.
 func (p *Plan) renumber(m, transposed Matrix) {
-	rank := make([]int32, len(p.states))
+	rank := large.Make[int32](len(p.states))
 	for k, x := range p.states {
 		rank[x] = int32(k)
 	}
@@ -97,7 +98,7 @@ func (p *Plan) renumber(m, transposed Matrix) {
 // upper returns the upper triangle of m with its states renumbered. Its rows
 // are not in ascending order.
 func upper(m Matrix, rank []int32) Matrix {
-	start := make([]int32, len(rank)+1)
+	start := large.Make[int32](len(rank) + 1)
 	for x, own := range rank {
 		to, _ := m.Row(x)
 		count := int32(0)
@@ -109,7 +110,7 @@ func upper(m Matrix, rank []int32) Matrix {
 		start[own+1] = count
 	}
 	accumulate(start)
-	u := Matrix{start, make([]int32, start[len(rank)]), make([]float64, start[len(rank)])}
+	u := Matrix{start, large.Make[int32](int(start[len(rank)])), large.Make[float64](int(start[len(rank)]))}
 	for x, own := range rank {
 		to, weight := m.Row(x)
 		at := start[own]
@@ -140,7 +141,7 @@ func (p *Plan) Sweeps() int {
 // trace follows the elimination of the groups in order. It returns each group's
 // border and its parent, the first group to hold a state of that border.
 func trace(graph, groups lists) (borders lists, parent []int32) {
-	owner := make([]int32, graph.len())
+	owner := large.Make[int32](graph.len())
 	for g := range groups.len() {
 		for _, x := range groups.at(g) {
 			owner[x] = int32(g)
@@ -148,7 +149,7 @@ func trace(graph, groups lists) (borders lists, parent []int32) {
 	}
 	unset := func(n int) []int32 { return slices.Repeat([]int32{none}, n) }
 	seen, parent, child, sibling := unset(graph.len()), unset(groups.len()), unset(groups.len()), unset(groups.len())
-	borders = lists{make([]int32, 1, groups.len()+1), make([]int32, 0, 2*len(graph.items))}
+	borders = lists{large.Make[int32](groups.len() + 1)[:1], large.Make[int32](2 * len(graph.items))[:0]}
 	for g := range int32(groups.len()) {
 		add := func(states []int32) {
 			for _, x := range states {
@@ -178,12 +179,12 @@ func trace(graph, groups lists) (borders lists, parent []int32) {
 // arrange makes the fronts. A group joins its parent's front if multiplying the
 // extra zeros takes less time than passing its border's matrix up would.
 func (p *Plan) arrange(groups, borders lists, parent []int32) {
-	fronts := make([]front, groups.len())
+	fronts := large.Make[front](groups.len())
 	for g := range fronts {
 		fronts[g] = front{pivots: int32(len(groups.at(g))), offset: borders.start[g], border: int32(len(borders.at(g))), subtree: 1}
 	}
 	joined := make([]bool, len(fronts))
-	below := make([]int32, len(fronts)) // states in the subtree, the front's own aside
+	below := large.Make[int32](len(fronts)) // states in the subtree, the front's own aside
 	count := len(fronts)
 	for g, up := range parent {
 		if up == none {
@@ -204,9 +205,9 @@ func (p *Plan) arrange(groups, borders lists, parent []int32) {
 
 	// From the roots down, each subtree takes the last free places of its host's.
 	type room struct{ fronts, states, pivots int32 }
-	rooms, host := make([]room, len(fronts)), make([]int32, len(fronts))
+	rooms, host := large.Make[room](len(fronts)), large.Make[int32](len(fronts))
 	n := len(groups.items)
-	p.fronts, p.states, p.borders = make([]front, count), make([]int32, n), borders.items
+	p.fronts, p.states, p.borders = large.Make[front](count), large.Make[int32](n), borders.items
 	forest := room{fronts: int32(count), states: int32(n)}
 	for g := len(fronts) - 1; g >= 0; g-- {
 		if joined[g] {

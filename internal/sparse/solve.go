@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/logspace"
 	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/vec"
@@ -56,7 +57,7 @@ func (p *Plan) Solve(s System) (z, l []float64, err error) {
 	if p.err != nil {
 		return nil, nil, p.err
 	}
-	e := &elimination{Plan: p, System: s, keptAt: make([]int, len(p.fronts)+1), inLogs: make([]bool, len(p.fronts))}
+	e := &elimination{Plan: p, System: s, keptAt: large.Make[int](len(p.fronts) + 1), inLogs: make([]bool, len(p.fronts))}
 	e.scale, e.leak = p.newField(s.Scale, 0), p.newField(s.Leak, logspace.Zero)
 	e.reward, e.source = p.newField(s.Reward, logspace.Zero), p.newField(s.Source, logspace.Zero)
 	for i, f := range p.fronts {
@@ -64,7 +65,7 @@ func (p *Plan) Solve(s System) (z, l []float64, err error) {
 		e.keptAt[i+1] = e.keptAt[i] + right + left
 	}
 	e.collect()
-	e.kept = make([]float64, e.keptAt[len(p.fronts)])
+	e.kept = large.Make[float64](e.keptAt[len(p.fronts)])
 	if err := e.eliminate(); err != nil {
 		return nil, nil, err
 	}
@@ -144,7 +145,7 @@ func (e *elimination) pending(first, end int) iter.Seq[int] {
 // branches returns the roots of the largest subtrees with a small share of the
 // work, leaving out those too small to be worth a thread.
 func (e *elimination) branches() (roots []int) {
-	before := make([]float64, len(e.fronts)+1)
+	before := large.Make[float64](len(e.fronts) + 1)
 	for i, f := range e.fronts {
 		before[i+1] = before[i] + f.work()
 	}
@@ -162,7 +163,7 @@ func (e *elimination) branches() (roots []int) {
 
 // substitute returns log z, or log l if left is set, from the last front to the first.
 func (e *elimination) substitute(left bool) []float64 {
-	ranked := make([]float64, len(e.states))
+	ranked := large.Make[float64](len(e.states))
 	var known, scaled []float64
 	for i, f := range slices.Backward(e.fronts) {
 		known = known[:0]
@@ -188,7 +189,7 @@ func (e *elimination) substitute(left bool) []float64 {
 			weigh(values, dense(kept, pivots, border+1), e.inLogs[i], known, scaled)
 		}
 	}
-	result := make([]float64, len(ranked))
+	result := large.Make[float64](len(ranked))
 	for k, x := range e.states {
 		result[x] = ranked[k]
 	}

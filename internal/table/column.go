@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/parallel"
 )
 
@@ -31,7 +32,7 @@ func (t *Table) Numbers(column int) ([]float64, error) {
 func (t *Table) Columns(columns ...int) ([][]float64, error) {
 	numbers := make([][]float64, len(columns))
 	parallel.For(len(columns), func(i int) {
-		if numbers[i] = Large[float64](t.rows); t.arrays != nil {
+		if numbers[i] = large.Make[float64](t.rows); t.arrays != nil {
 			copy(numbers[i], t.arrays[columns[i]])
 		}
 	})
@@ -160,7 +161,7 @@ func (t *Table) Matrix() (*mat.Dense, error) {
 // and in order, and for each row its place among them, or -1 for a gap. "3" and
 // "3.0" are one name.
 func (t *Table) Labels(column int) (names []string, of []int32) {
-	of = Large[int32](t.rows)
+	of = large.Make[int32](t.rows)
 	if names, ok := t.numberedLabels(column, of); ok {
 		return names, of
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/parallel"
 )
 
@@ -131,7 +132,7 @@ func (t *Table) index(start int, delimiter byte) error {
 	if t.quoted = slices.Contains(quoted, true); t.quoted { // a quoted cell may hold a line break
 		chunks, room = []chunk{{from: start, to: len(t.text)}}, []int{0, room[len(chunks)]}
 	}
-	all := Large[uint32](room[len(chunks)])
+	all := large.Make[uint32](room[len(chunks)])
 	parallel.For(len(chunks), func(i int) {
 		chunks[i].edges = all[room[i]:room[i]:room[i+1]]
 		chunks[i].err = t.indexChunk(&chunks[i], delimiter)

@@ -20,6 +20,7 @@ import (
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/parallel"
 )
 
@@ -71,7 +72,7 @@ func Open(path string) (*Table, error) {
 	case info.Size() <= chunkBytes: // or a pipe
 		return Read(file, path)
 	}
-	data := Large[byte](int(info.Size()))
+	data := large.Make[byte](int(info.Size()))
 	chunks := slices.Collect(slices.Chunk(data, chunkBytes))
 	errs := make([]error, len(chunks))
 	parallel.For(len(chunks), func(i int) { _, errs[i] = file.ReadAt(chunks[i], int64(i)*chunkBytes) })
