@@ -9,6 +9,7 @@ import (
 
 	"github.com/caliber/caliber/chain"
 	ct "github.com/caliber/caliber/internal/chaintest"
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
 )
 
@@ -34,13 +35,13 @@ func TestSteadyStateAndOccupancyBalance(t *testing.T) {
 			n = 6000 // wide enough to be iterated
 		}
 		c := ct.Random(r, n, (trial+3)%4)
-		pi, next := ct.Must(c.SteadyState()), make([]float64, n)
+		pi, next := must.Get(c.SteadyState()), make([]float64, n)
 		c.Step(next, pi)
 		ct.Near(t, "steady state", 1e-13, next, pi...)
 
 		start := make([]float64, n)
 		start[r.IntN(n)] = 1
-		visits := ct.Must(c.Occupancy(start, 0.8))
+		visits := must.Get(c.Occupancy(start, 0.8))
 		c.Step(next, visits)
 		for x := range next {
 			next[x] = start[x] + 0.8*next[x]
@@ -70,20 +71,20 @@ func TestSteadyStateAcrossABarrierThatUnderflows(t *testing.T) {
 	for x, leave := range stay {
 		edges = append(edges, chain.Edge{From: x, To: x, Probability: 2 - leave})
 	}
-	pi := ct.Must(ct.Must(chain.Walk(2*half+1, edges)).SteadyState())
+	pi := must.Get(must.Get(chain.Walk(2*half+1, edges)).SteadyState())
 	ct.Near(t, "wells", 1e-10, ct.Of(pi[0], pi[2*half]), 8.0/27, 16.0/27)
 }
 
 func TestSteadyStateOfPeriodicTransientAndSplitChains(t *testing.T) {
 	c := ct.Rows(ct.Of(0.5, 0.5, 0), ct.Of(0, 0, 1), ct.Of(0, 1, 0))
-	ct.Near(t, "steady state", 1e-15, ct.Must(c.SteadyState()), 0, 0.5, 0.5)
+	ct.Near(t, "steady state", 1e-15, must.Get(c.SteadyState()), 0, 0.5, 0.5)
 	_, err := ct.Rows(ct.Of(1, 0, 0), ct.Of(0.5, 0, 0.5), ct.Of(0, 0, 1)).SteadyState()
-	ct.Refused(t, err, "state 2 and state 0 cannot reach each other")
+	must.Fail(t, err, "state 2 and state 0 cannot reach each other")
 }
 
 func TestGridWalkIsUniform(t *testing.T) {
-	g := ct.Must(chain.NewGrid(90, 70, func(row, column int) bool { return row%7 != 3 || column%9 > 4 }))
-	for x, p := range ct.Must(g.SteadyState()) {
+	g := must.Get(chain.NewGrid(90, 70, func(row, column int) bool { return row%7 != 3 || column%9 > 4 }))
+	for x, p := range must.Get(g.SteadyState()) {
 		ct.Near(t, g.Name(x), 1e-11, ct.Of(p*float64(g.Len())), 1)
 	}
 	ct.Near(t, "corner", 0, ct.Of(g.At(0, 0), g.At(0, 1), g.At(0, 70)), 0.5, 0.25, 0.25)
@@ -98,12 +99,12 @@ func TestBadChainsAreNamed(t *testing.T) {
 		"2 rows and 3 columns":            {1, 0, 0, 1, 0, 0},
 	} {
 		_, err := chain.FromMatrix(mat.NewDense(2, len(entries)/2, entries))
-		ct.Refused(t, err, text)
+		must.Fail(t, err, text)
 	}
 	_, err := chain.FromEdges(2, []chain.Edge{{From: 0, To: 2, Probability: 1}})
-	ct.Refused(t, err, "the states are 0 to 1")
+	must.Fail(t, err, "the states are 0 to 1")
 	_, err = ct.Three().Occupancy(ct.Of(1, 0), 0.5)
-	ct.Refused(t, err, "start has 2 entries")
+	must.Fail(t, err, "start has 2 entries")
 }
 
 func TestSampleVisitsTheSteadyState(t *testing.T) {

@@ -108,7 +108,7 @@ func (d desk) run(t *testing.T, program string, args ...string) {
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = d.dir, append(os.Environ(), "PYTHONPATH=python")
 	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Errorf("%s: %v\n%s", args[len(args)-1], err, out)
+		t.Errorf("%s: %v\n%s", cmd.Args, err, out)
 	}
 }
 

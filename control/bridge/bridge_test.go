@@ -17,6 +17,7 @@ import (
 	"github.com/caliber/caliber/control/bridge"
 	ct "github.com/caliber/caliber/internal/chaintest"
 	"github.com/caliber/caliber/internal/logspace"
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/vec"
 )
@@ -37,7 +38,7 @@ func law(logs []float64) []float64 {
 }
 
 func TestChainWorkedCase(t *testing.T) {
-	b := ct.Must(bridge.OnChain(ct.Three(), ct.Of(0.7, 0.2, 0.1), ct.Of(0.1, 0.3, 0.6), 4, tight()))
+	b := must.Get(bridge.OnChain(ct.Three(), ct.Of(0.7, 0.2, 0.1), ct.Of(0.1, 0.3, 0.6), 4, tight()))
 	ct.Near(t, "coupling", 1e-9, b.Coupling(0), 0.0749531733, 0.2155860636, 0.4094607631)
 	ct.Near(t, "marginal", 1e-9, b.Marginals[2], 0.2512706361, 0.5219490434, 0.2267803206)
 	ct.Near(t, "control", 1e-9, mat.Row(nil, 0, b.Transitions(0)), 0.4641669540, 0.5358330460, 0)
@@ -70,7 +71,7 @@ func TestChainAgainstAllPaths(t *testing.T) {
 				}
 			}
 		}
-		b := ct.Must(bridge.OnChain(q, start, marginals.RawRowView(horizon), horizon, tight()))
+		b := must.Get(bridge.OnChain(q, start, marginals.RawRowView(horizon), horizon, tight()))
 		ct.Near(t, "cost", 1e-9, ct.Of(b.Cost), cost)
 		ct.Near(t, "marginals", 1e-9, slices.Concat(b.Marginals...), marginals.RawMatrix().Data...)
 		ct.Near(t, "controlled", 1e-9, slices.Concat(b.Process.Marginals(start)...), marginals.RawMatrix().Data...)
@@ -85,7 +86,7 @@ func TestChainWhoseKernelUnderflows(t *testing.T) {
 		edges = append(edges, chain.Edge{From: x, To: x, Probability: 1}, chain.Edge{From: x, To: min(x+1, n-1), Probability: 1e-30}, chain.Edge{From: x, To: max(x-1, 0), Probability: 1e-30})
 		start[x], end[x] = -math.Pow(float64(x-30)/5, 2), -math.Pow(float64(x-80)/12, 2)
 	}
-	b := ct.Must(bridge.OnChain(ct.Must(chain.Walk(n, edges)), law(start), law(end), n, bridge.Defaults()))
+	b := must.Get(bridge.OnChain(must.Get(chain.Walk(n, edges)), law(start), law(end), n, bridge.Defaults()))
 	ct.Near(t, "end", 1e-9, b.Process.Marginals(start)[n], end...)
 }
 
@@ -97,12 +98,12 @@ func TestInfeasibleChainsAreExplained(t *testing.T) {
 		"end puts 0.300001 on state 2, but only 0.3 of st": {0.7, 0.2, 0.1, 0.4, 0.299999, 0.300001},
 	} {
 		_, err := bridge.OnChain(ct.Three(), ends[:3], ends[3:], 1, bridge.Defaults())
-		if ct.Refused(t, err, text); !errors.Is(err, bridge.ErrInfeasible) {
+		if must.Fail(t, err, text); !errors.Is(err, bridge.ErrInfeasible) {
 			t.Errorf("%v is not ErrInfeasible", err)
 		}
 	}
 	// Just feasible: all of states 1 and 2 must go to 2.
-	b := ct.Must(bridge.OnChain(ct.Three(), ct.Of(0.7, 0.2, 0.1), ct.Of(0.4, 0.3, 0.3), 1, bridge.Defaults()))
+	b := must.Get(bridge.OnChain(ct.Three(), ct.Of(0.7, 0.2, 0.1), ct.Of(0.4, 0.3, 0.3), 1, bridge.Defaults()))
 	ct.Near(t, "coupling", 1e-8, b.Coupling(1), 0, 0, 0.2)
 }
 
@@ -129,7 +130,7 @@ func TestGaussianWorkedCase(t *testing.T) {
 		return c
 	}
 	const k, variance = 0.3090169944, 0.4127563729
-	b := ct.Must(bridge.BetweenClouds(gaussian(-1, 0.25), gaussian(2, 1), 0.5, tight()))
+	b := must.Get(bridge.BetweenClouds(gaussian(-1, 0.25), gaussian(2, 1), 0.5, tight()))
 	ct.Near(t, "moments", 1e-9, ct.Of(b.Mean(0.25)[0], b.Covariance(0.25).At(0, 0)), -0.25, variance)
 	ct.Near(t, "drift", 1e-9, b.Drift(ct.Of(0.5), 0.25), 3.167184270)
 	ct.Near(t, "density", 1e-9, ct.Of(b.Density(ct.Of(0.5), 0.25)), math.Exp(-0.75*0.75/(2*variance))/math.Sqrt(2*math.Pi*variance))
@@ -145,9 +146,9 @@ func TestGaussianWorkedCase(t *testing.T) {
 
 func TestTwoPointsWithTinyNoiseAndAnEmptyBin(t *testing.T) {
 	c := bridge.Cloud{Points: mat.NewVecDense(3, ct.Of(0, 7, math.Sqrt2)), Weights: ct.Of(1, 0, 1)}
-	b := ct.Must(bridge.BetweenClouds(c, c, 1, tight()))
+	b := must.Get(bridge.BetweenClouds(c, c, 1, tight()))
 	ct.Near(t, "coupling", 1e-6, b.Coupling(0), 0.365529, 0, 0.134471)
-	b = ct.Must(bridge.BetweenClouds(c, c, 1e-3, tight()))
+	b = must.Get(bridge.BetweenClouds(c, c, 1e-3, tight()))
 	ct.Near(t, "coupling", 1e-15, b.Coupling(0), 0.5, 0, 0)
 	ct.Near(t, "empty bin", 0, b.Coupling(1), 0, 0, 0)
 }
@@ -175,7 +176,7 @@ func TestTinyNoiseGivesTheBestMatching(t *testing.T) {
 			}
 			best = min(best, sum)
 		}
-		ct.Near(t, "transport", 1e-8, ct.Of(ct.Must(bridge.BetweenClouds(a, b, 1e-6, bridge.Defaults())).Transport), best)
+		ct.Near(t, "transport", 1e-8, ct.Of(must.Get(bridge.BetweenClouds(a, b, 1e-6, bridge.Defaults())).Transport), best)
 	}
 }
 
@@ -185,7 +186,7 @@ func TestCloudPotentialsSolveTheEquations(t *testing.T) {
 		n, m, dims := 200, 200-31*(trial%2), 1+trial%3
 		a, b := scatter(rng.Seed(3), n, dims, 1, 0), scatter(rng.Seed(4), m, dims, 2, 1)
 		b.Points.(*mat.Dense).Set(0, 0, 30) // an outlier
-		s := ct.Must(bridge.BetweenClouds(a, b, noise, bridge.Defaults()))
+		s := must.Get(bridge.BetweenClouds(a, b, noise, bridge.Defaults()))
 		rows, columns := make([]float64, n), make([]float64, m)
 		for i := range n {
 			for j := range m {
@@ -214,9 +215,9 @@ func TestSpreadOutCloudsWithUnevenWeightsConverge(t *testing.T) {
 func TestThreadsDoNotChangeTheBytes(t *testing.T) {
 	a, b := scatter(rng.Seed(5), 700, 2, 1, 0), scatter(rng.Seed(6), 700, 2, 1, 1)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	one := ct.Must(bridge.BetweenClouds(a, b, 0.1, bridge.Defaults()))
+	one := must.Get(bridge.BetweenClouds(a, b, 0.1, bridge.Defaults()))
 	runtime.GOMAXPROCS(3)
-	ct.Near(t, "log g", 0, ct.Must(bridge.BetweenClouds(a, b, 0.1, bridge.Defaults())).LogG, one.LogG...)
+	ct.Near(t, "log g", 0, must.Get(bridge.BetweenClouds(a, b, 0.1, bridge.Defaults())).LogG, one.LogG...)
 }
 
 func TestBadCloudsAreNamed(t *testing.T) {
@@ -229,8 +230,8 @@ func TestBadCloudsAreNamed(t *testing.T) {
 		"2 points but 1 weights":            {Points: line.Points, Weights: ct.Of(1)},
 	} {
 		_, err := bridge.BetweenClouds(line, end, 1, bridge.Defaults())
-		ct.Refused(t, err, text)
+		must.Fail(t, err, text)
 	}
 	_, err := bridge.BetweenClouds(line, line, 0, bridge.Defaults())
-	ct.Refused(t, err, "the noise is 0")
+	must.Fail(t, err, "the noise is 0")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/caliber/caliber/chain"
 	"github.com/caliber/caliber/control/kl"
 	ct "github.com/caliber/caliber/internal/chaintest"
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
 )
 
@@ -22,7 +23,7 @@ func exact(team kl.Team) (cost float64, beliefs, moves [][]float64) {
 		product.Kronecker(joint, a.Chain)
 		joint, start = &product, start*a.Chain.Len()+a.Start
 	}
-	q := ct.Must(chain.FromMatrix(joint))
+	q := must.Get(chain.FromMatrix(joint))
 	state := func(x, agent int) int {
 		for _, later := range team.Agents[agent+1:] {
 			x /= later.Chain.Len()
@@ -40,7 +41,7 @@ func exact(team kl.Team) (cost float64, beliefs, moves [][]float64) {
 			}
 		}
 	}
-	plan := ct.Must(kl.FiniteHorizon(q, first, final, team.Horizon))
+	plan := must.Get(kl.FiniteHorizon(q, first, final, team.Horizon))
 	first[start] = 1
 	marginals := plan.Marginals(first)
 	for i, a := range team.Agents {
@@ -61,13 +62,13 @@ func TestThreeSpins(t *testing.T) {
 	team := kl.Team{Agents: []kl.Agent{{Chain: flip}, {Chain: flip}, {Chain: flip, Start: 1}}, Pairs: []kl.Pair{couple(0, 1, 0.5), couple(1, 2, 0.3)}, Horizon: 2}
 	up := func(p [][]float64, more ...float64) []float64 { return append(more, p[0][0], p[1][0], p[2][0]) }
 
-	bp, mf := ct.Must(team.BeliefPropagation()), ct.Must(team.MeanField())
+	bp, mf := must.Get(team.BeliefPropagation()), must.Get(team.MeanField())
 	ct.Near(t, "chain, BP", 1e-9, up(bp.Beliefs, bp.Cost), -0.1240674661, 0.5826546801, 0.6521367987, 0.2944389570)
 	ct.Near(t, "first move", 1e-9, up(bp.FirstMove), 0.7570535353, 0.7877074112, 0.1887230693)
 	ct.Near(t, "chain, mean field", 1e-9, up(mf.Beliefs, mf.Cost), 0.0054820803, 0.5865383530, 0.7020492507, 0.2696831158)
 
 	team.Pairs = append(team.Pairs, couple(0, 2, 0.4))
-	bp, mf = ct.Must(team.BeliefPropagation()), ct.Must(team.MeanField())
+	bp, mf = must.Get(team.BeliefPropagation()), must.Get(team.MeanField())
 	cost, beliefs, _ := exact(team)
 	ct.Near(t, "triangle, exact", 1e-9, up(beliefs, cost), -0.1912193565, 0.6625032332, 0.6411326340, 0.2604609168)
 	ct.Near(t, "triangle, BP", 1e-9, up(bp.Beliefs, bp.Cost), -0.2266479155, 0.6515708441, 0.6316379498, 0.2765758852)
@@ -75,7 +76,7 @@ func TestThreeSpins(t *testing.T) {
 
 	team.Pairs[0].J = 3
 	_, err := team.MeanField()
-	ct.Refused(t, err, "pair 0 joins agents 0 and 3")
+	must.Fail(t, err, "pair 0 joins agents 0 and 3")
 }
 
 func TestOnTreesPropagationIsExactAndMeanFieldABound(t *testing.T) {
@@ -93,13 +94,13 @@ func TestOnTreesPropagationIsExactAndMeanFieldABound(t *testing.T) {
 			}
 		}
 		cost, beliefs, moves := exact(team)
-		bp := ct.Must(team.BeliefPropagation())
+		bp := must.Get(team.BeliefPropagation())
 		ct.Near(t, "cost", 1e-10, ct.Of(bp.Cost), cost)
 		for i := range beliefs {
 			ct.Near(t, "belief", 1e-9, bp.Beliefs[i], beliefs[i]...)
 			ct.Near(t, "move", 1e-9, bp.FirstMove[i], moves[i]...)
 		}
-		if bound := ct.Must(team.MeanField()).Cost; bound < cost-1e-9*max(1, math.Abs(cost)) {
+		if bound := must.Get(team.MeanField()).Cost; bound < cost-1e-9*max(1, math.Abs(cost)) {
 			t.Errorf("mean field gives %g, below the least cost %g", bound, cost)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/caliber/caliber/control/nelson"
 	ct "github.com/caliber/caliber/internal/chaintest"
+	"github.com/caliber/caliber/internal/must"
 )
 
 const hbar, omega = 0.5, 2.0
@@ -78,8 +79,8 @@ func TestVelocitiesInAnyUnits(t *testing.T) {
 }
 
 func ends(d nelson.Diffusion, low, high, dt float64, steps int) (x []float64) {
-	start := ct.Must(d.Draw(4000, ct.Of(low), ct.Of(high), 0, 1))
-	for _, path := range ct.Must(d.Simulate(start, 0, dt, steps, 1)) {
+	start := must.Get(d.Draw(4000, ct.Of(low), ct.Of(high), 0, 1))
+	for _, path := range must.Get(d.Simulate(start, 0, dt, steps, 1)) {
 		x = append(x, path.At(steps, 0))
 	}
 	return x
@@ -96,5 +97,5 @@ func TestWalkersFollowTheDensity(t *testing.T) {
 	}}
 	ct.Near(t, "box", 0.025, ct.Of(stat.MeanStdDev(ends(box, -1, 1, 0.002, 100), nil)), 0, math.Sqrt(1.0/3-1/(2*math.Pi*math.Pi)))
 	_, err := box.Simulate(mat.NewDense(1, 1, ct.Of(2)), 0, 0.1, 1, 1)
-	ct.Refused(t, err, "path 0: the wave function is 0")
+	must.Fail(t, err, "path 0: the wave function is 0")
 }

@@ -172,7 +172,9 @@ func TestDelayedChoice(t *testing.T) {
 
 func ExampleSample() {
 	choice := pathint.DelayedChoice{Noise: 0.5, Price: 1, Slit: 0.1}
-	estimate, err := pathint.Sample(choice.Problem(1, 10), []float64{0.3}, nil, pathint.Settings{Samples: 100_000})
+	s := pathint.Defaults()
+	s.Samples = 100_000
+	estimate, err := pathint.Sample(choice.Problem(1, 10), []float64{0.3}, nil, s)
 	if err != nil {
 		panic(err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/caliber/caliber/infer/maxcal"
 	ct "github.com/caliber/caliber/internal/chaintest"
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
 )
 
@@ -32,7 +33,7 @@ func visits(x int, total float64) maxcal.Constraint {
 }
 
 func TestCaliberWorkedCase(t *testing.T) {
-	p := ct.Must(maxcal.Caliber(ct.Three(), first, 4, []maxcal.Constraint{visits(2, 1.5), {PerTransition: changes, Total: 2.5}}))
+	p := must.Get(maxcal.Caliber(ct.Three(), first, 4, []maxcal.Constraint{visits(2, 1.5), {PerTransition: changes, Total: 2.5}}))
 	ct.Near(t, "θ, KL, p", 1e-9, append(p.Multipliers, p.Divergence, p.Transitions(0).At(0, 1)), -0.9523383676, -0.3597696859, 0.5641324138, 0.7227416314)
 }
 
@@ -67,21 +68,21 @@ func TestCaliberAgainstAllPaths(t *testing.T) {
 				end[path[horizon]] += p
 			}
 		}
-		p := ct.Must(maxcal.Caliber(q, start, horizon, constraints))
+		p := must.Get(maxcal.Caliber(q, start, horizon, constraints))
 		ct.Near(t, "divergence", 1e-7, ct.Of(p.Divergence), divergence)
 		ct.Near(t, "end", 1e-6, p.Marginals(start)[horizon], end...)
 	}
 }
 
 func TestHardConstraints(t *testing.T) {
-	redundant := ct.Must(maxcal.Caliber(ct.Three(), first, 4, []maxcal.Constraint{visits(0, 1), visits(1, 1.5), visits(2, 1.5)}))
+	redundant := must.Get(maxcal.Caliber(ct.Three(), first, 4, []maxcal.Constraint{visits(0, 1), visits(1, 1.5), visits(2, 1.5)}))
 	ct.Near(t, "means", 1e-9, redundant.Means, 1, 1.5, 1.5)
 
 	const horizon = 2000 // one path meets this, with probability 2⁻²⁰⁰¹
-	edge := ct.Must(maxcal.Caliber(ct.Three(), first, horizon, []maxcal.Constraint{visits(2, horizon-1)}))
+	edge := must.Get(maxcal.Caliber(ct.Three(), first, horizon, []maxcal.Constraint{visits(2, horizon-1)}))
 	ct.Near(t, "divergence", 1e-8, ct.Of(edge.Divergence), (horizon+1)*math.Ln2)
 
-	rare := ct.Must(maxcal.Entropy(ct.Of(1, 1e-300), []maxcal.Moment{{Values: ct.Of(0, 1), Mean: 0.5}}))
+	rare := must.Get(maxcal.Entropy(ct.Of(1, 1e-300), []maxcal.Moment{{Values: ct.Of(0, 1), Mean: 0.5}}))
 	ct.Near(t, "θ", 1e-9, rare.Multipliers, -300*math.Ln10)
 }
 
@@ -92,12 +93,12 @@ func TestInfeasibleConstraintsAreNamed(t *testing.T) {
 		"constraints [0 1] can each be met":                      {visits(2, 1), visits(2, 1.001)},
 	} {
 		_, err := maxcal.Caliber(ct.Three(), first, 4, constraints)
-		if ct.Refused(t, err, text); !errors.Is(err, maxcal.ErrInfeasible) {
+		if must.Fail(t, err, text); !errors.Is(err, maxcal.ErrInfeasible) {
 			t.Errorf("%v is not ErrInfeasible", err)
 		}
 	}
 	_, err := maxcal.Caliber(ct.Three(), first, 4, []maxcal.Constraint{{PerState: ct.Of(1)}})
-	ct.Refused(t, err, "constraint 0: it has 1 values, but there are 3 states")
+	must.Fail(t, err, "constraint 0: it has 1 values, but there are 3 states")
 }
 
 func TestPathLikelihood(t *testing.T) {
@@ -107,11 +108,11 @@ func TestPathLikelihood(t *testing.T) {
 		c.SetSym(1, 1, 0.5)
 	}}
 	path := mat.NewDense(3, 2, ct.Of(0, 0, 0.5, -0.2, 0.3, 0.4))
-	ct.Near(t, "free", 1e-9, ct.Of(ct.Must(d.LogLikelihood(path, 0, 0)).Value), -3.698143107)
+	ct.Near(t, "free", 1e-9, ct.Of(must.Get(d.LogLikelihood(path, 0, 0)).Value), -3.698143107)
 
 	d.Potential = func(x []float64) float64 { return (x[0]*x[0] + x[1]*x[1]) / 2 }
-	ct.Near(t, "weight", 1e-9, ct.Of(ct.Must(d.LogWeight(path))), -3.309066567-0.5340765406)
-	if e := ct.Must(d.LogLikelihood(path, 100_000, 1)); math.Abs(e.Value+3.309066567) > 4*e.Error || e.Error > 0.003 {
+	ct.Near(t, "weight", 1e-9, ct.Of(must.Get(d.LogWeight(path))), -3.309066567-0.5340765406)
+	if e := must.Get(d.LogLikelihood(path, 100_000, 1)); math.Abs(e.Value+3.309066567) > 4*e.Error || e.Error > 0.003 {
 		t.Errorf("estimate is %+v", e)
 	}
 }
@@ -130,14 +131,14 @@ func TestNormaliserOfALongPath(t *testing.T) {
 		logZ -= math.Log(1+stiffness*dt) / 2
 		stiffness /= 1 + stiffness*dt
 	}
-	e := ct.Must(d.LogLikelihood(mat.NewDense(points, 1, nil), 4000, 1))
+	e := must.Get(d.LogLikelihood(mat.NewDense(points, 1, nil), 4000, 1))
 	if want := -(points-1)*math.Log(2*math.Pi*dt)/2 - logZ; math.Abs(e.Value-want) > 4*e.Error || e.Error > 0.2 {
 		t.Errorf("estimate is %+v, want %g", e, want)
 	}
 }
 
 func TestPolicyWorkedCase(t *testing.T) {
-	policy := ct.Must(maxcal.Policy(ct.Of(0, 1), mat.NewDense(2, 2, ct.Of(0.9, 0.1, 0.5, 0.5)), ct.Of(0.5, 0.5), 1))
+	policy := must.Get(maxcal.Policy(ct.Of(0, 1), mat.NewDense(2, 2, ct.Of(0.9, 0.1, 0.5, 0.5)), ct.Of(0.5, 0.5), 1))
 	ct.Near(t, "policy", 1e-9, policy[:1], 0.6529282677)
 }
 
@@ -169,18 +170,18 @@ func TestJarzynski(t *testing.T) {
 	ct.Near(t, "dragged work", 0.015, ct.Of(stat.MeanVariance(dragged, nil)), 0.5676676416, 0.5676676416)
 	ct.Near(t, "stiffening work", 0.005, ct.Of(stat.Mean(stiffened, nil)), 0.4710126536)
 	for want, work := range map[float64][]float64{0: dragged, 0.3465735903: stiffened, 0.3690916150: trapWork(100_000, 10, stiffen, true)} {
-		if e := ct.Must(maxcal.FreeEnergy(work, 0.5)); math.Abs(e.Value-want) > 4*e.Error || e.Error > 0.01 {
+		if e := must.Get(maxcal.FreeEnergy(work, 0.5)); math.Abs(e.Value-want) > 4*e.Error || e.Error > 0.01 {
 			t.Errorf("estimate is %+v, want %g", e, want)
 		}
 	}
 
 	var values, errs []float64
 	for batch := range 400 {
-		e := ct.Must(maxcal.FreeEnergy(stiffened[250*batch:][:250], 0.5))
+		e := must.Get(maxcal.FreeEnergy(stiffened[250*batch:][:250], 0.5))
 		values, errs = append(values, e.Value), append(errs, e.Error)
 	}
 	ct.Near(t, "error over scatter", 0.12, ct.Of(stat.Mean(errs, nil)/stat.StdDev(values, nil)), 1)
-	ct.Near(t, "huge work", 1e-15, ct.Of(ct.Must(maxcal.FreeEnergy(ct.Of(1e6, 2e6), 1)).Value), 1e6+math.Ln2)
+	ct.Near(t, "huge work", 1e-15, ct.Of(must.Get(maxcal.FreeEnergy(ct.Of(1e6, 2e6), 1)).Value), 1e6+math.Ln2)
 	_, err := maxcal.FreeEnergy(ct.Of(1, math.NaN()), 1)
-	ct.Refused(t, err, "value 1 of the work is NaN")
+	must.Fail(t, err, "value 1 of the work is NaN")
 }

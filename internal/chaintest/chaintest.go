@@ -6,21 +6,13 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/caliber/caliber/chain"
+	"github.com/caliber/caliber/internal/must"
 )
-
-// Must returns v, and panics on an error.
-func Must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // Rows returns the chain with the given rows.
 func Rows(rows ...[]float64) *chain.Chain {
@@ -28,7 +20,7 @@ func Rows(rows ...[]float64) *chain.Chain {
 	for x, row := range rows {
 		m.SetRow(x, row)
 	}
-	return Must(chain.FromMatrix(m))
+	return must.Get(chain.FromMatrix(m))
 }
 
 // Three is the lazy walk on three states in a line.
@@ -43,7 +35,7 @@ func Line(n int, right float64) *chain.Chain {
 	for x := range n {
 		edges = append(edges, chain.Edge{From: x, To: min(x+1, n-1), Probability: right}, chain.Edge{From: x, To: max(x-1, 0), Probability: 1 - right})
 	}
-	return Must(chain.FromEdges(n, edges))
+	return must.Get(chain.FromEdges(n, edges))
 }
 
 // Random returns an irreducible chain: a ring, and extra random edges from each state.
@@ -55,7 +47,7 @@ func Random(r *rand.Rand, n, extra int) *chain.Chain {
 			edges = append(edges, chain.Edge{From: x, To: r.IntN(n), Probability: 0.1 + r.Float64()})
 		}
 	}
-	return Must(chain.Walk(n, edges))
+	return must.Get(chain.Walk(n, edges))
 }
 
 // Uniform returns n numbers between low and high.
@@ -102,11 +94,3 @@ func Near(t testing.TB, what string, tolerance float64, got []float64, want ...f
 
 // Of gathers numbers for Near.
 func Of(x ...float64) []float64 { return x }
-
-// Refused fails the test unless the error holds the text.
-func Refused(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("error is %v, want one with %q", err, text)
-	}
-}

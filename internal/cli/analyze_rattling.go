@@ -185,7 +185,13 @@ func (a *rattlingAnalysis) analyze(files []string) (*findings, error) {
 	if r.Dropped > 0 {
 		f.choose("left out", "%s with too many gaps", counted(r.Dropped, "window"))
 	}
-	f.choose("density", "%d neighbours, from other runs or distant parts of a lone one", s.Neighbours)
+	source := "other runs or distant parts of a lone one"
+	if a.inputs.Rollouts {
+		source = "the --steady recordings"
+	}
+	if r.LogP != nil {
+		f.choose("density", "%d neighbours, from %s", s.Neighbours, source)
+	}
 	mean := stat.Mean(r.R, nil)
 	f.summary = report.Summary{
 		{Label: "selection", Value: r.Selection},

@@ -131,8 +131,8 @@ func (m *mixFindings) table() report.Table {
 
 func (m *mixFindings) figures() []report.Block {
 	n := m.a.Len()
-	figures := []report.Block{report.Heading("Mixed drive"), report.Plot{
-		Title: "The two steady states", Caption: "The mix keeps what is likely under both drives, at the upper right.", X: "log p under A", Y: "log p under B",
+	figures := []report.Block{report.Plot{
+		Title: "Steady states of the two drives", Caption: "The mix keeps what is likely under both drives, at the upper right.", X: "log p under A", Y: "log p under B",
 		Series: []report.Series{
 			{Name: "visited under A", X: m.mixture.LogA[:n], Y: m.mixture.LogB[:n], Style: report.Scatter},
 			{Name: "visited under B", X: m.mixture.LogA[n:], Y: m.mixture.LogB[n:], Style: report.Scatter},
@@ -142,7 +142,7 @@ func (m *mixFindings) figures() []report.Block {
 		return figures
 	}
 	ends := []float64{slices.Min(m.predicted), slices.Max(m.predicted)}
-	return append(figures, report.Plot{Title: "Prediction against observation", X: "predicted log p", Y: "observed log p", Series: []report.Series{
+	return append(figures, report.Plot{Title: "The mixed drive against its prediction", X: "predicted log p", Y: "observed log p", Series: []report.Series{
 		{X: m.predicted, Y: m.observed, Style: report.Scatter},
 		{Name: "Eq. 3.4", X: ends, Y: ends, Style: report.Dashed},
 	}})

@@ -22,6 +22,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/caliber/caliber/internal/kernel"
 )
 
 // commands lists the commands in the order of the help.
@@ -128,7 +130,7 @@ func (c *console) execute(ctx context.Context, args []string) error {
 			return usagef("%w; the choices are %s", err, strings.Join(names, ", "))
 		}
 	}
-	if err != nil {
+	if err := cmp.Or(err, kernel.Err()); err != nil {
 		return usage(err)
 	}
 	return call.Run()
