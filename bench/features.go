@@ -165,7 +165,7 @@ func fastest(call func() error) (time.Duration, error) {
 
 func milliseconds(d time.Duration) string {
 	if d < 10*time.Millisecond {
-		return fmt.Sprintf("%.1f", 1e3*d.Seconds())
+		return fmt.Sprintf("%.2g", 1e3*d.Seconds())
 	}
 	return fmt.Sprintf("%.0f", 1e3*d.Seconds())
 }

@@ -51,7 +51,7 @@ func pendulumJob(large bool) (j job, states int) {
 func trainJob(agent string) func(bool) job {
 	return func(large bool) job {
 		j, _ := pendulumJob(large)
-		steps := choose(large, 1250, 2500)
+		steps := choose(large, 1250, 1500)
 		j.input += fmt.Sprintf(", %d steps", steps)
 		j.writing = fmt.Sprintf("train %s --agent %s --steps %d", modelFile, agent, steps)
 		j.api = func() error { return train(modelFile, outFolder, "agent="+agent, fmt.Sprint("steps=", steps)) }

@@ -2,6 +2,8 @@
 // repository's root, with CALIBER_PYTHON naming an interpreter that has the peers:
 //
 //	go run ./bench NAME [CASE...]
+//
+// The name features needs no peers: it times every feature as a command and in Go.
 package main
 
 import (

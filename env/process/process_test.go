@@ -237,7 +237,7 @@ func TestNothingOutlivesAKilledCaliber(t *testing.T) {
 
 func TestARewardAfterAPackedObservation(t *testing.T) {
 	for reward, fault := range map[string]string{
-		"-2.5e-1": "", " -0.25 ": "", "NaN": "reward is missing", "1e999": "reward is +Inf", "0x1p2": "answer is wrong", "1}": "more follows",
+		"-2.5e-1": "", `-0.25,"truncated":false`: "", "NaN": "reward is missing", "1e999": "reward is +Inf", "0x1p2": "answer is wrong", "1}": "more follows",
 	} {
 		e := open(t, prelude+opened+`say '{"observation":"AAAAAAAA8D8AAAAAAAAAQA==","reward":`+reward+`}'`, process.Defaults())
 		x := make([]float64, 2)
