@@ -3,6 +3,7 @@
 //
 //	go run ./internal/release                # all six platforms
 //	go run ./internal/release linux/arm64    # or some
+//	go run ./internal/release -check         # only type-check the module for them
 //
 // One commit and one version of Go give the same bytes on any machine.
 package main
@@ -12,6 +13,7 @@ import (
 	"crypto/sha256"
 	"debug/buildinfo"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"log"
@@ -27,19 +29,30 @@ const (
 	dist    = "dist"
 )
 
-var platforms = strings.Fields("linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64")
+const everyPlatform = "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64"
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) > 1 {
-		platforms = os.Args[1:]
+	onlyCheck := flag.Bool("check", false, "type-check the module for the platforms, and build nothing")
+	flag.Parse()
+	var platforms []platform
+	for name := range strings.FieldsSeq(cmp.Or(strings.Join(flag.Args(), " "), everyPlatform)) {
+		goos, goarch, ok := strings.Cut(name, "/")
+		if !ok {
+			log.Fatalf("release: %s is not a platform such as %s", name, everyPlatform)
+		}
+		platforms = append(platforms, platform{goos, goarch})
 	}
-	if err := release(platforms); err != nil {
+	job := release
+	if *onlyCheck {
+		job = check
+	}
+	if err := job(platforms); err != nil {
 		log.Fatal("release: ", err)
 	}
 }
 
-func release(platforms []string) error {
+func release(platforms []platform) error {
 	manual, err := readManual()
 	if err != nil {
 		return err
@@ -49,8 +62,7 @@ func release(platforms []string) error {
 	}
 	var sums []byte
 	for _, p := range platforms {
-		goos, goarch, _ := strings.Cut(p, "/")
-		name, archive, err := platform{goos, goarch}.build(manual)
+		name, archive, err := p.build(manual)
 		if err != nil {
 			return fmt.Errorf("%s: %w", p, err)
 		}
@@ -81,6 +93,8 @@ func readManual() ([]file, error) {
 }
 
 type platform struct{ goos, goarch string }
+
+func (p platform) String() string { return p.goos + "/" + p.goarch }
 
 // run runs the go command, with none of the user's settings that would change
 // the program.

@@ -43,6 +43,13 @@ func TestZipUnpacks(t *testing.T) {
 	expectSample(t, must.Get(zip.NewReader(bytes.NewReader(archive), int64(len(archive)))))
 }
 
+func TestCheckFindsWhatAPlatformLacks(t *testing.T) {
+	t.Chdir(t.TempDir())
+	must.Succeed(t, os.WriteFile("go.mod", []byte("module m\n"), 0o666))
+	must.Succeed(t, os.WriteFile("m.go", []byte(`package m; import "syscall"; func f() { syscall.Kill(0, 0) }`), 0o666))
+	must.Fail(t, check([]platform{{"darwin", "arm64"}, {"windows", "amd64"}}), "windows/amd64", "undefined: syscall.Kill")
+}
+
 func TestNotices(t *testing.T) {
 	t.Chdir(filepath.Join("..", ".."))
 	text := string(must.Get(platform{runtime.GOOS, runtime.GOARCH}.notices()))
