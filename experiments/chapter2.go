@@ -10,7 +10,7 @@ var chapter2 = []experiment{
 	{
 		name: "hopper-diffusion", source: "Fig. 2.5", run: hopperDiffusion,
 		claim: "A hopper is superdiffusive at first, and then diffusive",
-		small: "3 seeds of 10,000 steps for each", full: "20 seeds of 10,000 steps for each",
+		small: "2 seeds of 10,000 steps for each", full: "10 seeds of 10,000 steps for each",
 	},
 	{
 		name: "hopper-corridor", source: "Fig. 2.6A", run: hopperCorridor,

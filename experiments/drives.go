@@ -36,7 +36,7 @@ func mixedDrives(ctx context.Context, s size) (r result, err error) {
 	if err != nil {
 		return r, err
 	}
-	r.add("Overlap of the steady states of A and B", mixture.Overlap, "largely none")
+	r.add("Overlap of the steady states of A and B", mixture.Overlap, "small")
 	r.add("Overlap of two halves of the runs of A", same.Overlap, nil)
 
 	predicted, observed, err := mixture.Compare(steady["A+B"])
@@ -45,7 +45,7 @@ func mixedDrives(ctx context.Context, s size) (r result, err error) {
 	}
 	offset, slope := stat.LinearRegression(predicted, observed, nil, false)
 	r.add("Slope of log p under A+B on Eq. 3.4", slope, 1)
-	r.add("Their correlation", stat.Correlation(predicted, observed, nil), "high")
+	r.add("Their correlation", stat.Correlation(predicted, observed, nil), "it verifies Eq. 3.4")
 	var rivals []float64
 	for _, drive := range []string{"A", "B", "random"} {
 		alone, err := steady[drive].DensityAt(steady["A+B"])

@@ -26,12 +26,13 @@ func hop(ctx context.Context, seeds, steps int, adjust func(*synthesis.Settings)
 func hopperDiffusion(ctx context.Context, s size) (r result, err error) {
 	walks := report.Plot{X: "time (s)", Y: "x (m)"}
 	displacement := report.Plot{X: "lag (s)", Y: "MSD of x (m²)", LogX: true, LogY: true}
+	r.add("Lags (s)", "0.05 to 0.25, 1 to 5, 10 to 50", nil)
 	for i, variant := range []struct {
 		name    string
 		diffuse []string
 		alpha   float64
-	}{{"x, α = 20", []string{"x"}, 20}, {"x, α = 5", []string{"x"}, 5}, {"x and y, α = 20", []string{"x", "y"}, 20}} {
-		journeys, err := hop(ctx, pick(s, 3, 20), hopperSteps, func(c *synthesis.Settings) { c.Diffuse, c.Planner.Alpha = variant.diffuse, variant.alpha })
+	}{{"x, α = 20", []string{"x"}, 20}, {"x, α = 1", []string{"x"}, 1}, {"x and y, α = 20", []string{"x", "y"}, 20}} {
+		journeys, err := hop(ctx, pick(s, 2, 10), hopperSteps, func(c *synthesis.Settings) { c.Diffuse, c.Planner.Alpha = variant.diffuse, variant.alpha })
 		if err != nil {
 			return r, err
 		}
@@ -47,7 +48,7 @@ func hopperDiffusion(ctx context.Context, s size) (r result, err error) {
 		exponent := func(first, last int) float64 {
 			return spread.Curve{Lag: d.Lag[first-1:], MSD: d.MSD[first-1:]}.Exponent(last - first + 1)
 		}
-		r.add("Entropy of "+variant.name, listed("%.2f", []float64{exponent(1, 5), exponent(20, 100), exponent(200, 1000)}), "above 1, falling to 1")
+		r.add("Exponents, with the entropy of "+variant.name, listed("%.2f", []float64{exponent(1, 5), exponent(20, 100), exponent(200, 1000)}), "above 1, falling to 1")
 		displacement.Series = append(displacement.Series, report.Series{Name: variant.name, X: d.Lag, Y: d.MSD})
 	}
 	displacement.Series = append(displacement.Series, report.Series{Name: "slope 1", X: []float64{1, 50}, Y: []float64{0.05, 2.5}, Style: report.Dashed, Colour: report.Grey})

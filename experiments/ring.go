@@ -57,6 +57,8 @@ func (s ringStudy) record(ctx context.Context) ([]traj.Path, error) {
 	})
 }
 
+func (s ringStudy) body() traj.Body { return traj.Body{Members: s.Robots, Axes: 2, Heading: true} }
+
 // period is that of the drive, in seconds. The random drive has none, and takes that of
 // the drives it is compared with.
 func (s ringStudy) period() float64 {
@@ -85,7 +87,7 @@ func (s ringStudy) observe(ctx context.Context) (r ringRecord, err error) {
 	if s.Drive == "square" {
 		describe = rattling.Unlabelled
 	}
-	observables, err := describe(traj.Body{Members: s.Robots, Axes: 2, Heading: true})
+	observables, err := describe(s.body())
 	if err != nil {
 		return r, err
 	}

@@ -69,7 +69,18 @@ func dances(ctx context.Context, s size) (r result, err error) {
 	r.draw("Configurations", configurations(
 		shapes("random starts", accessible, 400, orange), shapes("steady state", record.steady, 400, blue)))
 	r.calming(record, "of order 1")
-	return r, nil
+
+	labelled, err := rattling.Invariant(study.body())
+	if err != nil {
+		return r, err
+	}
+	windows, err := rattling.Measure(record.paths, labelled, rattling.Defaults())
+	if err != nil {
+		return r, err
+	}
+	plain, err := weigh(windows)
+	r.add("γ with the defaults of analyze rattling", plain, "of order 1")
+	return r, err
 }
 
 func configuration(w rattling.Windows, i int) []float64 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -34,19 +35,20 @@ func twoWells(ctx context.Context, s size) (r result, err error) {
 		changes, correlations = append(changes, float64(crossings(x, 0.75*apart))), append(correlations, j.followsPotential())
 		left = append(left, 100*float64(floats.Count(func(x float64) bool { return x < 0 }, x))/float64(len(x)))
 
-		picture := report.Plot{X: "x (m)", Y: "y (m)", Equal: true, Series: []report.Series{viewport(3, 1.9), trail(j.paths[0].Slice(0, 1200), i+1)}}
+		picture := report.Plot{X: "x (m)", Y: "y (m)", Equal: true, Series: []report.Series{viewport(3, 1.9), trail(j.paths[0].Slice(0, 700), i+1)}}
 		for _, at := range []float64{-apart, apart} {
 			well := ellipse(sim.Point{X: at}, 1, 1)
 			well.Style, well.Colour = report.Dashed, report.Grey
 			picture.Series = append(picture.Series, well)
 		}
-		r.draw(systems[i]+", first 120 s", picture)
+		r.draw(systems[i]+", first 70 s", picture)
 		density := report.Histogram(systems[i], x, 30)
 		floats.Scale(1/(float64(len(x))*(density.X[1]-density.X[0])), density.Y)
 		density.Style = report.Line
 		histograms.Series = append(histograms.Series, density)
 	}
 	r.draw("Where each spends its time", histograms)
+	r.add("System", strings.Join(systems, ", "), nil)
 	r.add("Changes of well", listed("%.0f", changes), "some")
 	r.add("Time on the left (%)", listed("%.0f", left), "50, by symmetry")
 	r.add("Correlation of log occupancy with −V", listed("%.2f", correlations), "positive")
@@ -115,6 +117,6 @@ func temperature(ctx context.Context, s size) (r result, err error) {
 	}
 	r.add("α", listed("%g", alphas), nil)
 	r.add("Root mean square radius (m)", listed("%.2f", spreads), "0 at 0, very slight at 1, violent at 100")
-	r.add("Deviation of the radius over its mean", listed("%.2f", variations), "0.52 for diffusion in such a well")
+	r.add("Deviation of the radius over its mean", listed("%.2f", variations), "diffusion, which gives 0.52")
 	return r, nil
 }
