@@ -40,11 +40,3 @@ func Missing(t testing.TB, tool string) {
 	}
 	t.Skipf("needs %s", tool)
 }
-
-// Long skips an experiment that takes minutes, unless CALIBER_LONG is set.
-func Long(t testing.TB) {
-	t.Helper()
-	if os.Getenv("CALIBER_LONG") == "" {
-		t.Skip("a long experiment; set CALIBER_LONG=1")
-	}
-}
