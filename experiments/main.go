@@ -15,6 +15,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"text/tabwriter"
 	"time"
 
@@ -33,7 +34,7 @@ type command struct {
 func main() {
 	var c command
 	parser := kong.Parse(&c, kong.Name("experiments"), kong.Description("Regenerate the results of the thesis and the slides."))
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second interrupt ends what does not watch the context
 	parser.FatalIfErrorf(c.run(ctx, os.Stdout))
 }
