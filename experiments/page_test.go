@@ -1,0 +1,37 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/caliber/caliber/internal/must"
+)
+
+func TestEveryExperimentIsOnThePage(t *testing.T) {
+	const largestPicture = 50_000 // bytes
+	page := strings.ReplaceAll(string(must.Get(os.ReadFile("../docs/results.md"))), "\r\n", "\n")
+	for _, e := range registry {
+		_, section, _ := strings.Cut(page, "\n### "+e.name+"\n")
+		section, _, _ = strings.Cut(section, "\n##")
+		for _, part := range []string{"](results/" + e.name + ".png)", "`go run ./experiments " + e.name + "`", e.small} {
+			if !strings.Contains(section, part) {
+				t.Errorf("the section on %s lacks %q", e.name, part)
+			}
+		}
+		summary := regexp.MustCompile(`(?m)^\| \[` + e.name + `\]\(#` + e.name + `\) .*\| (Reproduced|Partly|Not reproduced) \|`).FindStringSubmatch(page)
+		if summary == nil || !strings.Contains(section, "**"+summary[1]+".**") {
+			t.Errorf("%s needs the same verdict in the summary and in its section", e.name)
+		}
+		if picture, err := os.Stat("../docs/results/" + e.name + ".png"); err != nil {
+			t.Error(err)
+		} else if picture.Size() > largestPicture {
+			t.Errorf("the picture of %s has %d bytes", e.name, picture.Size())
+		}
+	}
+	if pictures := must.Get(filepath.Glob("../docs/results/*")); len(pictures) != len(registry) {
+		t.Errorf("there are %d pictures for %d experiments", len(pictures), len(registry))
+	}
+}
