@@ -93,7 +93,7 @@ func particleInABox(context.Context, size) (r result, err error) {
 }
 
 // klLearning learns the box with a constant step size, as on the slide, and with
-// the shrinking one that is [kl.Learner]'s default.
+// [kl.Learner]'s default, which averages over past transitions.
 func klLearning(ctx context.Context, s size) (r result, err error) {
 	b, err := newBox(1)
 	if err != nil {
@@ -105,7 +105,7 @@ func klLearning(ctx context.Context, s size) (r result, err error) {
 	shapes := report.Plot{X: "site", Y: "J = -log z"}
 	exact := fmt.Sprintf("exact: %.3f", b.AverageCost)
 	printed := map[float64][]float64{2: nil, 3: nil} // by the first λ
-	for i, name := range []string{fmt.Sprint("γ = ", gamma), "shrinking γ"} {
+	for i, name := range []string{fmt.Sprint("γ = ", gamma), "averaged"} {
 		var costs []float64
 		worst := 0.0
 		for seed := range uint64(walks) {
