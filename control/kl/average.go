@@ -137,19 +137,30 @@ func (p *perron) residual() (float64, int) {
 
 // accelerate replaces z and l by what Arnoldi's method finds in so many products,
 // if it converges. l exp(-c) is to the reversed chain what z is to q.
+//
+// With large costs, every cheap loop holds on to an estimate that is too large by
+// exp(thousands). So each new try starts only from where the steady state seems to be.
 func (p *perron) accelerate(products int) {
-	scale, found := negate(p.cost), make([][]float64, 2)
-	parallel.For(2, func(side int) {
-		found[side] = sparse.Perron([]sparse.Matrix{p.q.Sparse(), p.q.SparseTransposed()}[side], scale, products, goal/2)
-	})
-	if found[0] == nil || found[1] == nil {
-		return
-	}
-	p.z = found[0]
-	for x, paid := range found[1] {
-		if paid != logspace.Zero {
-			p.l[x] = paid + p.cost[x]
+	const firstTry = 300
+	scale, matrices := negate(p.cost), []sparse.Matrix{p.q.Sparse(), p.q.SparseTransposed()}
+	found, converged := [][]float64{scale, scale}, make([]bool, 2)
+	for try := min(firstTry, products); try > 0; try = min(3*try, products) {
+		parallel.For(2, func(side int) {
+			found[side], converged[side] = sparse.Perron(matrices[side], scale, found[side], try, goal/2)
+		})
+		z, l := found[0], slices.Clone(found[1])
+		for x, paid := range l {
+			if paid != logspace.Zero {
+				l[x] += p.cost[x]
+			}
 		}
+		if converged[0] && converged[1] {
+			p.z, p.l = z, l
+			return
+		}
+		products -= try
+		concentrate(found[0], found[1], slices.Clone(z), l)
+		vec.Sub(found[1], found[1], p.cost)
 	}
 }
 
@@ -212,7 +223,7 @@ func (p *perron) invert() error {
 		if residual < goal || residual < Tolerance && residual > lastResidual/2 && gap < 100*floor {
 			break
 		}
-		p.concentrate(system)
+		concentrate(system.Reward, system.Source, p.z, p.l)
 		if shift = p.root + gap*min(0.1, max(1e-3, gap/lastGap)); gap > lastGap/2 {
 			shift = min(shift, (low+high)/2)
 		}
@@ -234,20 +245,18 @@ func (p *perron) bracket() (low, high float64) {
 	return low, high
 }
 
-// concentrate takes z and l as the next right-hand sides, but only where the
-// steady state is. Elsewhere the next solve then gets them right at once; their
-// old values, which may be too large by exp(1e6), would take for ever to fade.
-func (p *perron) concentrate(s sparse.System) {
-	vec.Add(s.Reward, p.l, p.z)
-	least := logspace.Max(s.Reward) - 25
-	topZ, topL := logspace.Zero, logspace.Zero
-	for x, weight := range s.Reward {
-		s.Reward[x], s.Source[x] = logspace.Zero, logspace.Zero
+// concentrate copies z and l as the next starts, but only where the steady state
+// is. Elsewhere they are then found afresh; their old values, which may be too
+// large by exp(1e6), would take for ever to fade.
+func concentrate(nextZ, nextL, z, l []float64) {
+	vec.Add(nextZ, l, z)
+	least := logspace.Max(nextZ) - 25
+	for x, weight := range nextZ {
+		nextZ[x], nextL[x] = logspace.Zero, logspace.Zero
 		if weight >= least {
-			s.Reward[x], s.Source[x] = p.z[x], p.l[x]
-			topZ, topL = max(topZ, p.z[x]), max(topL, p.l[x])
+			nextZ[x], nextL[x] = z[x], l[x]
 		}
 	}
-	vec.Affine(s.Reward, 1, s.Reward, -topZ)
-	vec.Affine(s.Source, 1, s.Source, -topL)
+	vec.Affine(nextZ, 1, nextZ, -logspace.Max(nextZ))
+	vec.Affine(nextL, 1, nextL, -logspace.Max(nextL))
 }

@@ -16,16 +16,16 @@ const (
 	patience   = 20 // rounds without progress after which it gives up
 )
 
-// Perron returns the logarithm of the positive eigenvector of W, which is m with
-// row x multiplied by exp(scale(x)), or nil if about that many products leave a
-// relative error above the goal in some row of its equation. The states whose
-// scale is not logspace.Zero must all reach each other.
+// Perron improves the logarithm of an estimate of the positive eigenvector of W,
+// which is m with row x multiplied by exp(scale(x)). It also reports whether about
+// that many products bring the relative error of every row of the equation below
+// the goal. The states whose scale is not logspace.Zero must all reach each other.
 //
 // It is Arnoldi's method, which needs about the square root of the steps of plain
 // iteration. That is accurate only next to a vector's largest entry, so each
 // round works in units of the estimate z, in which every entry is near 1.
-func Perron(m Matrix, scale []float64, products int, goal float64) []float64 {
-	z, next := slices.Clone(scale), make([]float64, m.Len())
+func Perron(m Matrix, scale, start []float64, products int, goal float64) ([]float64, bool) {
+	z, next := slices.Clone(start), make([]float64, m.Len())
 	var a arnoldi
 	least, stalled := math.Inf(1), 0
 	for round := 0; round < products/(plainSteps+krylovSize) && stalled < patience; round++ {
@@ -38,7 +38,7 @@ func Perron(m Matrix, scale []float64, products int, goal float64) []float64 {
 			vec.Affine(next, 1, next, -root)
 			residual, _ := logspace.Distance(z, next)
 			if residual < goal*max(1, math.Abs(root)) {
-				return z
+				return z, true
 			}
 			if residual < least {
 				least, stalled = residual, 0
@@ -49,7 +49,7 @@ func Perron(m Matrix, scale []float64, products int, goal float64) []float64 {
 			break
 		}
 	}
-	return nil
+	return z, false
 }
 
 // arnoldi is the memory of Perron's rounds.

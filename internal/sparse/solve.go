@@ -234,27 +234,3 @@ func visits(flow []float64, columns block, lo, hi int) {
 	}
 	visits(flow, columns, lo, mid)
 }
-
-// Series returns the logarithm of b + W b + W² b + ..., given log b and a
-// function that applies W to logarithms, or nil if that many terms do not
-// settle every entry.
-func Series(terms int, first []float64, apply func(dst, x []float64)) []float64 {
-	if terms == 0 {
-		return nil
-	}
-	sum, term, next := slices.Clone(first), slices.Clone(first), make([]float64, len(first))
-	for range terms {
-		apply(next, term)
-		term, next = next, term
-		settled := true
-		for x, v := range term {
-			settled = settled && !(v-sum[x] > logspace.Negligible) && !math.IsNaN(v)
-		}
-		if settled {
-			return sum
-		}
-		copy(next, term)
-		addLogs(sum, next, make([]float64, len(sum)))
-	}
-	return nil
-}

@@ -106,8 +106,8 @@ func TestPerronMeetsItsEquationInEveryRow(t *testing.T) {
 			scale[7] = logspace.Zero
 		}
 		m := Collect(n, slices.Values(entries))
-		z := Perron(m, scale, 900, 1e-13)
-		if z == nil {
+		z, converged := Perron(m, scale, scale, 900, 1e-13)
+		if !converged {
 			t.Fatalf("%v: no convergence", c)
 		}
 		var roots []float64
