@@ -101,12 +101,16 @@ func (a *msdAnalysis) analyze(files []string) (*findings, error) {
 		PerTrack       []msdCurve `json:"per_track,omitempty"`
 	}{d.Lag, d.MSD, d.Pairs, d.Exponent, d.Coefficient, d.CoefficientError, d.Offset, len(r.Names), fitted, len(r.Paths), tracks}
 	f.files = func() ([]report.Block, map[string]report.Table) {
-		each := report.Table{Header: []string{"run", "track", "lag", "msd", "pairs"}}
-		for i, c := range d.Tracks {
-			for k := range c.Lag {
-				each.Add(r.Paths[i].Run, r.Paths[i].Track, c.Lag[k], c.MSD[k], c.Pairs[k])
+		each := report.Table{Header: []string{"run", "track", "lag", "msd", "pairs"}, Stream: func(out *report.CSV) {
+			numbers := make([]float64, 3)
+			for i, c := range d.Tracks {
+				row := []any{r.Paths[i].Run, r.Paths[i].Track, numbers}
+				for k := range c.Lag {
+					numbers[0], numbers[1], numbers[2] = c.Lag[k], c.MSD[k], float64(c.Pairs[k])
+					out.Row(row...)
+				}
 			}
-		}
+		}}
 		return []report.Block{msdPlot(d, unit), tracksPlot(r, unit)}, map[string]report.Table{"msd.csv": pooled, "msd_tracks.csv": each}
 	}
 	return f, nil

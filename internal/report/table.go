@@ -20,6 +20,8 @@ type Table struct {
 	Title  string
 	Header []string
 	Rows   [][]any
+	// Stream, if set, writes further rows to the CSV file alone, which saves holding a large table.
+	Stream func(*CSV)
 }
 
 const maxShownRows = 1000
@@ -70,6 +72,9 @@ func (t Table) WriteCSV(path string) error {
 	out := NewCSV(&b, t.Header...)
 	for _, row := range t.Rows {
 		out.Row(row...)
+	}
+	if t.Stream != nil {
+		t.Stream(out)
 	}
 	if err := out.Flush(); err != nil {
 		return err
