@@ -190,8 +190,7 @@ func (j journey) onFloor(steps int) report.HeatMap {
 		}
 	}
 	for i, p := range j.paths {
-		// Plots thin a longer line in a way that cuts corners.
-		picture.Series = append(picture.Series, trail(p.Slice(0, steps+1).Resample(0.15), i+1))
+		picture.Series = append(picture.Series, trail(p.Slice(0, steps+1), i+1))
 	}
 	for _, goal := range j.Goals {
 		picture.Series = append(picture.Series, dots("goal", []float64{goal.X}, []float64{goal.Y}, 1, vermilion))

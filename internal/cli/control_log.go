@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/caliber/caliber/control/synthesis"
+	"github.com/caliber/caliber/internal/report"
 	"github.com/caliber/caliber/sim"
 	"github.com/caliber/caliber/sim/formula"
 	"github.com/caliber/caliber/traj"
@@ -28,11 +29,14 @@ type controlLog struct {
 
 	times, coverage, ess, lambda, clipped, stepMs []float64
 	states, actions                               [][][]float64 // [agent][coordinate][time]
+	// tracks are the agents' x and y, kept more finely, since a coarse path cuts through walls.
+	tracks []report.Series
 }
 
 func newControlLog(run *synthesis.Run, system sim.System, config controlConfig) *controlLog {
 	const maxPoints = 100_000
 	l := &controlLog{run: run, system: system, spec: system.Spec(), config: config, stride: 1 + config.Steps*len(run.Agents)/maxPoints}
+	l.tracks = make([]report.Series, len(run.Agents))
 	for range run.Agents {
 		l.states, l.actions = append(l.states, make([][]float64, len(l.spec.States))), append(l.actions, make([][]float64, len(l.spec.Actions)))
 	}
@@ -58,6 +62,7 @@ func (l *controlLog) record(ctx context.Context, c *console, path string) error 
 		for _, a := range run.Agents {
 			row = append(row, a.State[:states]...)
 		}
+		l.keepTracks()
 		kept := step%l.stride == 0 || step == l.config.Steps
 		if kept {
 			l.keepStates()
@@ -115,6 +120,18 @@ func (l *controlLog) columns() (names []string) {
 	add("", l.named())
 	add("action_", l.spec.Actions)
 	return names
+}
+
+func (l *controlLog) keepTracks() {
+	const maxPoints = 2_000_000
+	x, y := l.plane()
+	if x < 0 || l.run.Steps%(1+l.config.Steps*len(l.tracks)/maxPoints) != 0 {
+		return
+	}
+	for i, a := range l.run.Agents {
+		track := &l.tracks[i]
+		track.X, track.Y = append(track.X, a.State[x]), append(track.Y, a.State[y])
+	}
 }
 
 func (l *controlLog) keepStates() {

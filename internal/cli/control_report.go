@@ -135,11 +135,7 @@ func (l *controlLog) extent(x, y int) (low, high sim.Point) {
 
 // paths draws where the agents went, over the map or the potential if there is one.
 func (l *controlLog) paths(x, y int) report.Block {
-	var series []report.Series
-	for _, states := range l.states {
-		series = append(series, report.Series{X: states[x], Y: states[y]})
-	}
-	picture := report.HeatMap{Title: "Paths", X: "x", Y: "y", Equal: true, Series: series}
+	picture := report.HeatMap{Title: "Paths", X: "x", Y: "y", Equal: true, Series: l.tracks}
 	if walls := l.walls(); walls != nil {
 		picture.Grid = *walls
 		return picture
@@ -155,7 +151,7 @@ func (l *controlLog) paths(x, y int) report.Block {
 	if slices.Min(picture.Grid.Values) < slices.Max(picture.Grid.Values) {
 		return picture
 	}
-	return report.Plot{Title: "Paths", X: "x", Y: "y", Equal: true, Series: series}
+	return report.Plot{Title: "Paths", X: "x", Y: "y", Equal: true, Series: l.tracks}
 }
 
 func (l *controlLog) animation() report.Animation {

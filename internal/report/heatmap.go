@@ -34,7 +34,7 @@ type HeatMap struct {
 	// FlowX and FlowY, if given, hold a vector for each cell, along the axes. They
 	// are drawn as arrows, averaged over blocks of a large grid.
 	FlowX, FlowY []float64
-	// Series are drawn on top, such as a path or the goals.
+	// Series are drawn on top, such as a path or the goals, and end at the grid's edges.
 	Series []Series
 }
 
@@ -138,7 +138,7 @@ func (h HeatMap) Drawing() Drawing {
 	if h.Grid.Y[0] == h.Grid.Y[1] {
 		axes.Y.Tick.Marker = plot.TickerFunc(wholeTicks)
 	}
-	traces := newTraces(Plot{Series: h.Series})
+	traces := newTraces(Plot{Series: h.Series}, &frame{between(x), between(y)})
 	axes.Add(painter(func(c draw.Canvas, axes *plot.Plot) {
 		c.DrawImage(c.Rectangle, img)
 		h.drawFlow(c, axes)

@@ -94,7 +94,8 @@ function drawShape(g, camera, { form, fill, radius, xy }) {
   if (form === RING || form === LINE) g.stroke(); else g.fill();
 }
 
-function drawTrails(g, camera, trailed, now) {
+// Where frames were left out, a line between the rest could cross a wall, so trails are dotted.
+function drawTrails(g, camera, trailed, now, dotted) {
   g.globalAlpha = 0.45;
   g.lineWidth = 1.2;
   trailed[now].forEach((shape, k) => {
@@ -102,7 +103,8 @@ function drawTrails(g, camera, trailed, now) {
     g.beginPath();
     for (let i = 0; i <= now; i++) {
       const xy = trailed[i][k]?.xy;
-      if (xy) g.lineTo(camera.x(xy[0]), camera.y(xy[1]));
+      if (xy && dotted) g.rect(camera.x(xy[0]) - 0.5, camera.y(xy[1]) - 0.5, 1, 1);
+      else if (xy) g.lineTo(camera.x(xy[0]), camera.y(xy[1]));
     }
     g.stroke();
   });
@@ -149,7 +151,7 @@ function animate(figure) {
     for (const shape of scenery) drawShape(g, camera, shape);
     const behind = frames[now].findIndex(shape => shape.colour);
     frames[now].forEach((shape, i) => {
-      if (i === Math.max(behind, 0)) drawTrails(g, camera, trailed, now);
+      if (i === Math.max(behind, 0)) drawTrails(g, camera, trailed, now, film.picture && film.steps[1] > 1);
       drawShape(g, camera, shape);
     });
     scrub.value = now;

@@ -21,8 +21,8 @@ type Plot struct {
 	Series     []Series
 }
 
-// A Series is one set of points. Long ones are thinned without losing a line's
-// extremes, and a point that is not finite leaves a gap.
+// A Series is one set of points. Long ones are thinned without losing a graph's
+// extremes or cutting a path's corners, and a point that is not finite leaves a gap.
 type Series struct {
 	Name  string
 	X, Y  []float64 // a nil X counts 0, 1, 2...
@@ -80,7 +80,7 @@ func (p Plot) SVG() []byte { return p.Drawing().svg() }
 
 // Drawing lays the plot out, without its title and caption.
 func (p Plot) Drawing() Drawing {
-	traces := newTraces(p)
+	traces := newTraces(p, nil)
 	var x, y span
 	for _, t := range traces {
 		t.extend(&x, &y)

@@ -141,13 +141,13 @@ func TestThinningKeepsSpikesAndGaps(t *testing.T) {
 	y := make([]float64, 1_000_000)
 	y[123_457], y[600_001], y[800_003] = 7, -5, math.NaN()
 	for _, style := range []Style{Line, Scatter} {
-		trace := newTrace(Series{Y: y, Style: style}, false, false, 1)
+		trace := newTrace(Series{Y: y, Style: style}, false, false, 1, nil)
 		var xs, ys span
 		trace.extend(&xs, &ys)
 		if len(trace.points) > plotPoints/2 || ys.low != -5 || ys.high != 7 {
 			t.Errorf("%d points span %v", len(trace.points), ys)
 		}
-		if runs := trace.runs(point.ok); style == Line && len(runs) != 2 {
+		if runs := runsOf(trace.points, point.ok); style == Line && len(runs) != 2 {
 			t.Errorf("the line has %d pieces, want 2", len(runs))
 		}
 	}

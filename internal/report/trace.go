@@ -25,9 +25,11 @@ func (p point) ok() bool { return finite(p.x) && finite(p.y) }
 const (
 	plotPoints   = 12000
 	seriesPoints = 200
+	pathShare    = 4 // a path takes so many times a graph's points, since it can fill the plane
 )
 
-func newTraces(p Plot) []trace {
+// newTraces readies a plot's series. fixed is nil if the axes will fit them.
+func newTraces(p Plot, fixed *frame) []trace {
 	traces := make([]trace, len(p.Series))
 	next := 0
 	for i, s := range p.Series {
@@ -35,12 +37,12 @@ func newTraces(p Plot) []trace {
 			next++
 			s.Colour = next
 		}
-		traces[i] = newTrace(s, p.LogX, p.LogY, len(p.Series))
+		traces[i] = newTrace(s, p.LogX, p.LogY, len(p.Series), fixed)
 	}
 	return traces
 }
 
-func newTrace(s Series, logX, logY bool, among int) trace {
+func newTrace(s Series, logX, logY bool, among int, fixed *frame) trace {
 	at := func(values []float64, i int, log bool) float64 {
 		switch {
 		case i >= len(values):
@@ -61,34 +63,39 @@ func newTrace(s Series, logX, logY bool, among int) trace {
 		points[i] = point{at(s.X, i, logX), at(s.Y, i, logY), at(s.Low, i, logY), at(s.High, i, logY)}
 	}
 	budget := max(seriesPoints, plotPoints/max(among, 3))
-	if s.Style == Scatter {
+	switch {
+	case len(points) <= budget || s.Style == Bars:
+	case s.Style == Scatter:
 		points = thinScatter(points, budget)
-	} else if s.Style != Bars {
-		points = thinLine(points, budget)
+	case fixed != nil:
+		points = fixed.thinPath(points, pathShare*budget)
+	case isGraph(points):
+		points = thinGraph(points, budget)
+	default:
+		points = around(points).thinPath(points, pathShare*budget)
 	}
 	return trace{s, points, logY}
 }
 
-// thinLine splits a line into stretches and keeps the extremes of each, and one
-// gap if it has any. A graph is split evenly along x, and a path by index.
-func thinLine(points []point, budget int) (kept []point) {
-	if len(points) <= budget {
-		return points
-	}
+// isGraph reports whether x advances and never goes back.
+func isGraph(points []point) bool {
 	var x span
-	graph := true
 	for _, p := range points {
-		graph = graph && !(x.set && p.x < x.high)
+		if x.set && p.x < x.high {
+			return false
+		}
 		x.include(p.x)
 	}
-	stretches := float64(budget / 4)
+	return x.size() > 0
+}
+
+// thinGraph splits a graph evenly along x, and keeps the extremes of each stretch
+// and one gap if it has any.
+func thinGraph(points []point, budget int) (kept []point) {
+	width := around(points).x.size() / float64(budget/4)
 	for start, end := 0, 0; start < len(points); start = end {
-		if graph && x.size() > 0 {
-			for end = start + 1; end < len(points) && points[end].x-points[start].x < x.size()/stretches; {
-				end++
-			}
-		} else {
-			end = min(len(points), start+int(math.Ceil(float64(len(points))/stretches)))
+		for end = start + 1; end < len(points) && points[end].x-points[start].x < width; {
+			end++
 		}
 		stretch := points[start:end]
 		first := max(0, slices.IndexFunc(stretch, point.ok))
@@ -111,22 +118,15 @@ func thinLine(points []point, budget int) (kept []point) {
 // thinScatter keeps an even sample, which shows density, and one point in each
 // cell of a coarse grid, which shows outliers.
 func thinScatter(points []point, budget int) (kept []point) {
-	if len(points) <= budget {
-		return points
-	}
-	var x, y span
-	for _, p := range points {
-		x.include(p.x)
-		y.include(p.y)
-	}
-	x, y = x.padded(0), y.padded(0)
+	f := around(points)
 	cells, seen := math.Sqrt(float64(budget)/2), map[[2]int]bool{}
 	share := float64(budget) / 2 / float64(len(points))
 	for i, p := range points {
 		if !p.ok() {
 			continue
 		}
-		cell := [2]int{int((p.x - x.low) / x.size() * cells), int((p.y - y.low) / y.size() * cells)}
+		x, y := f.place(p)
+		cell := [2]int{int(x * cells), int(y * cells)}
 		// Multiples of the golden ratio do not fall in step with periodic data.
 		if _, u := math.Modf(float64(i) * math.Phi); u < share || !seen[cell] {
 			kept, seen[cell] = append(kept, p), true
@@ -190,13 +190,13 @@ func (t trace) glyph(among int) draw.GlyphStyle {
 	return style
 }
 
-// runs splits the trace at the points that fail a test.
-func (t trace) runs(ok func(point) bool) (runs [][]point) {
+// runsOf splits points at those that fail a test.
+func runsOf(points []point, ok func(point) bool) (runs [][]point) {
 	start := 0
-	for i := range len(t.points) + 1 {
-		if i == len(t.points) || !ok(t.points[i]) {
+	for i := range len(points) + 1 {
+		if i == len(points) || !ok(points[i]) {
 			if i > start {
-				runs = append(runs, t.points[start:i])
+				runs = append(runs, points[start:i])
 			}
 			start = i + 1
 		}
@@ -211,7 +211,7 @@ func (t trace) drawBand(c draw.Canvas, axes *plot.Plot) {
 		return
 	}
 	x, y := axes.Transforms(&c)
-	for _, run := range t.runs(point.banded) {
+	for _, run := range runsOf(t.points, point.banded) {
 		outline := make([]vg.Point, 2*len(run))
 		for i, p := range run {
 			outline[i], outline[len(outline)-1-i] = vg.Point{X: x(p.x), Y: y(p.low)}, vg.Point{X: x(p.x), Y: y(p.high)}
@@ -220,33 +220,38 @@ func (t trace) drawBand(c draw.Canvas, axes *plot.Plot) {
 	}
 }
 
+// draw paints what lies within the axes.
 func (t trace) draw(c draw.Canvas, axes *plot.Plot) {
-	x, y := axes.Transforms(&c)
-	runs, half := t.runs(point.ok), 0.47*t.barWidth()
+	toX, toY := axes.Transforms(&c)
+	const far = 1e9 // keeps the clipping finite
+	x := func(v float64) vg.Length { return max(-far, min(toX(v), far)) }
+	y := func(v float64) vg.Length { return max(-far, min(toY(v), far)) }
+	runs, half := runsOf(t.points, point.ok), 0.47*t.barWidth()
 	for _, run := range runs {
 		path := make([]vg.Point, len(run))
 		for i, p := range run {
 			path[i] = vg.Point{X: x(p.x), Y: y(p.y)}
+			inside := axes.X.Min <= p.x && p.x <= axes.X.Max && axes.Y.Min <= p.y && p.y <= axes.Y.Max
 			whisker := draw.LineStyle{Color: colourOf(t.Colour), Width: 1.2}
 			if t.Style == Bars {
 				base := y(0)
 				if t.logY {
 					base = c.Min.Y
 				}
-				c.FillPolygon(faded(colourOf(t.Colour), 0.75), rectangle(x(p.x-half), base, x(p.x+half), y(p.y)))
+				c.FillPolygon(faded(colourOf(t.Colour), 0.75), c.ClipPolygonXY(rectangle(x(p.x-half), base, x(p.x+half), y(p.y))))
 				whisker.Color = rgb(0x222222)
-			} else if t.Style >= Markers || len(run) == 1 {
+			} else if inside && (t.Style >= Markers || len(run) == 1) {
 				c.DrawGlyphNoClip(t.glyph(len(t.points)), path[i])
 			}
 			if t.Style >= Markers && p.banded() {
 				at, low, high := x(p.x), y(p.low), y(p.high)
-				c.StrokeLines(whisker, []vg.Point{
+				c.StrokeLines(whisker, c.ClipLinesXY([]vg.Point{
 					{X: at - 2.5, Y: low}, {X: at + 2.5, Y: low}, {X: at, Y: low},
-					{X: at, Y: high}, {X: at - 2.5, Y: high}, {X: at + 2.5, Y: high}})
+					{X: at, Y: high}, {X: at - 2.5, Y: high}, {X: at + 2.5, Y: high}})...)
 			}
 		}
 		if t.Style <= Markers && len(run) > 1 {
-			c.StrokeLines(t.line(), path)
+			c.StrokeLines(t.line(), c.ClipLinesXY(path)...)
 		}
 	}
 }
