@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 
@@ -95,29 +94,21 @@ func designByRattling(context.Context, size) (r result, err error) {
 // designAndDensity gives each design one point: its mean rattling, and the mean log
 // density of the configurations that it visits.
 func designAndDensity(ctx context.Context, s size) (r result, err error) {
-	shaped := report.Series{Name: "shaped neighbourhoods", Style: report.Scatter, Colour: blue}
-	round := report.Series{Name: "round ones", Style: report.Scatter, Colour: report.Grey}
+	leaders := report.Series{Style: report.Scatter, Colour: blue}
 	for k := -6; k <= 6; k++ {
 		ends, measured, err := releases(beating.Leader(8, float64(k)/2), pick(s, 1000, 10_000), uint64(100+k))
 		if err != nil {
 			return r, err
 		}
-		white, logVolume := whiten(ends)
-		inRound, errRound := meanLogDensity(ends)
-		inWhite, errWhite := meanLogDensity(white)
-		if err := errors.Join(errRound, errWhite); err != nil {
+		logP, err := meanLogDensity(ends)
+		if err != nil {
 			return r, err
 		}
-		shaped.X, shaped.Y, round.Y = append(shaped.X, measured), append(shaped.Y, inWhite-logVolume), append(round.Y, inRound)
+		leaders.X, leaders.Y = append(leaders.X, measured), append(leaders.Y, logP)
 	}
-	round.X = shaped.X
-	gamma, _ := rattling.Fit(shaped.X, shaped.Y)
-	r.add("Eq. 4.5: γ over 13 leaders, from neighbourhoods shaped like the cloud", gamma, 1)
-	gamma, _ = rattling.Fit(round.X, round.Y)
-	r.add("Eq. 4.5: the same from round neighbourhoods", gamma, nil)
-	plot := densityPlot(shaped)
-	plot.Series = append(plot.Series, round)
-	r.draw("Eq. 4.5 after one second, a dot per leader", plot)
+	gamma, _ := rattling.Fit(leaders.X, leaders.Y)
+	r.add("Eq. 4.5: γ over 13 leaders", gamma, 1)
+	r.draw("Eq. 4.5 after one second, a dot per leader", densityPlot(leaders))
 
 	// A window spans a whole beat. In a shorter one, a leader's particles lie still.
 	windows := rattling.Defaults()
@@ -147,23 +138,6 @@ func designAndDensity(ctx context.Context, s size) (r result, err error) {
 	r.add("Particles: γ between the two designs", gamma, 1)
 	r.draw("Windows of eight simulated particles", densityPlot(clouds...))
 	return r, nil
-}
-
-// whiten turns and stretches rows of points to unit covariance. It also returns the
-// logarithm of the volume that becomes a unit one.
-func whiten(points *mat.Dense) (white *mat.Dense, logVolume float64) {
-	var pc stat.PC
-	var axes mat.Dense
-	pc.PrincipalComponents(points, nil)
-	pc.VectorsTo(&axes)
-	variances := pc.VarsTo(nil)
-	axes.Apply(func(_, axis int, x float64) float64 { return x / math.Sqrt(variances[axis]) }, &axes)
-	for _, variance := range variances {
-		logVolume += math.Log(variance) / 2
-	}
-	white = new(mat.Dense)
-	white.Mul(points, &axes)
-	return white, logVolume
 }
 
 // meanLogDensity estimates the density at each row from its nearest neighbours.

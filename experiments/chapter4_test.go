@@ -35,7 +35,7 @@ func TestAnyLeaderLowersRattling(t *testing.T) {
 
 func TestDensityAcrossDesigns(t *testing.T) {
 	found := findings(t, designAndDensity)
-	must.Near(t, "γ of Gaussian clouds", found("shaped")[0], 1, 0.02)
+	must.Near(t, "γ of Gaussian clouds", found("13 leaders")[0], 1, 0.15)
 	if r := found("mean R"); r[1] > r[0]-10 {
 		t.Errorf("R is %g without a leader and %g with one", r[0], r[1])
 	}

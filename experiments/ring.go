@@ -106,6 +106,7 @@ func windowsWhere(w rattling.Windows, keep func(i int) bool) rattling.Windows {
 	for i := range w.Len() {
 		if keep(i) {
 			kept.Run, kept.Time, kept.R = append(kept.Run, w.Run[i]), append(kept.Time, w.Time[i]), append(kept.R, w.R[i])
+			kept.Baseline = append(kept.Baseline, w.Baseline[i])
 			for c, q := range w.Q {
 				kept.Q[c] = append(kept.Q[c], q[i])
 			}
@@ -150,7 +151,7 @@ func (r ringRecord) dancing() float64 {
 	return 100 * repeats / samples
 }
 
-// An evidence is Eq. 3.3 fitted in two ways. The Result takes each window's density from
+// An evidence is Eq. 3.3 fitted in several ways. The Result takes each window's density from
 // the other runs only. The pooled fit lets its own run count too, so that it also
 // rewards a run that merely stays where it is.
 type evidence struct {
@@ -168,7 +169,8 @@ func weigh(w rattling.Windows) (e evidence, err error) {
 }
 
 func (e evidence) String() string {
-	return fmt.Sprintf("%.2f (r %.2f), %s; pooled %.2f (r %.2f)", e.Gamma, e.Correlation, e.Selection, e.pooledGamma, e.pooledCorrelation)
+	return fmt.Sprintf("%.2f (r %.2f); within runs %.2f (r %.2f), %s; pooled %.2f (r %.2f)",
+		e.Gamma, e.Correlation, e.TestGamma, e.TestCorrelation, e.Selection, e.pooledGamma, e.pooledCorrelation)
 }
 
 // selection returns a plot of log density against rattling.

@@ -16,7 +16,8 @@ import (
 var ErrTooFew = errors.New("too few windows to estimate a density")
 
 // A Density is the steady state at each of some windows, estimated from the
-// distance to the furthest of their nearest neighbours.
+// volume that holds their nearest neighbours: that of a ball or, if it is smaller
+// and Settings.Normalize is set, of an ellipsoid shaped like the data nearby.
 type Density struct {
 	LogP []float64
 	// NearR is the mean rattling of those neighbours.
@@ -72,42 +73,66 @@ func (w Windows) densityAt(at Windows, skip func(i int) (from, to int)) (Density
 	for i := range pool {
 		pool[i] = i * w.Len() / len(pool)
 	}
+	var varying []int // a constant is no dimension
+	var steps []float64
+	logUnit, finest := 0.0, rounding
+	for c, q := range w.Q {
+		if slices.Max(q) > slices.Min(q) {
+			step := resolution(q, units[c])
+			varying, steps = append(varying, c), append(steps, step)
+			logUnit, finest = logUnit+math.Log(units[c]), max(finest, step)
+		}
+	}
+	d, sought := float64(len(varying)), k
+	if w.Settings.Normalize && d > 1 {
+		sought = shapeNeighbours(k, len(varying))
+	}
+	logGamma, _ := math.Lgamma(d/2 + 1)
+	logUnitBall := d/2*math.Log(math.Pi) - logGamma + logUnit
+
 	index, queries := newTree(w.points(units), pool), at.points(units)
 	density := Density{make([]float64, at.Len()), make([]float64, at.Len())}
-	squares := make([]float64, at.Len())
 	const block = 256
 	parallel.For((at.Len()+block-1)/block, func(piece int) {
-		found := make([]neighbour, k)
+		found, cloud := make([]neighbour, sought), newMould(steps, sought)
 		for i := piece * block; i < min((piece+1)*block, at.Len()); i++ {
 			from, to := skip(i)
 			index.nearest(found, queries[i], from, to)
-			if squares[i] = found[k-1].square; math.IsInf(squares[i], 1) {
+			square := found[k-1].square
+			if math.IsInf(square, 1) {
+				density.LogP[i] = math.NaN()
 				return
 			}
-			for _, near := range found {
+			for _, near := range found[:k] {
 				density.NearR[i] += w.R[near.number] / float64(k)
 			}
-			density.LogP[i] = math.Log(float64(k) / float64(len(pool)-sort.SearchInts(pool, to)+sort.SearchInts(pool, from)))
+			logVolume := d / 2 * math.Log(square)
+			if w.Settings.Normalize && square < rounding*rounding || square == 0 {
+				logVolume = d * math.Log(finest/2) // a repeated configuration is as dense as the data can show
+			} else if sought > k && found[sought-1].number >= 0 {
+				for row, c := range varying {
+					w.offsets(cloud.offsets[row], c, found, at.Q[c][i], units[c])
+				}
+				logVolume = min(logVolume, cloud.logVolume(k))
+			}
+			others := len(pool) - sort.SearchInts(pool, to) + sort.SearchInts(pool, from)
+			density.LogP[i] = math.Log(float64(k)/float64(others)) - logVolume - logUnitBall
 		}
 	})
-	if math.IsInf(slices.Max(squares), 1) {
+	if floats.HasNaN(density.LogP) {
 		return Density{}, ErrTooFew
 	}
-	d, logUnit, finest := 0.0, 0.0, rounding
-	for c, q := range w.Q {
-		if slices.Max(q) > slices.Min(q) { // a constant is no dimension
-			d, logUnit = d+1, logUnit+math.Log(units[c])
-			finest = max(finest, resolution(q, units[c]))
-		}
-	}
-	logGamma, _ := math.Lgamma(d/2 + 1)
-	for i, square := range squares {
-		if w.Settings.Normalize && square < rounding*rounding || square == 0 {
-			square = finest * finest / 4 // a repeated configuration is as dense as the data can show
-		}
-		density.LogP[i] -= d/2*math.Log(math.Pi*square) - logGamma + logUnit
-	}
 	return density, nil
+}
+
+// offsets writes how far some windows lie from an origin along one observable.
+func (w Windows) offsets(dst []float64, observable int, windows []neighbour, origin, unit float64) {
+	q, isAngle := w.Q[observable], w.Observables.isAngle(observable)
+	for j, window := range windows {
+		if dst[j] = (q[window.number] - origin) / unit; isAngle {
+			dst[j] = math.Remainder(dst[j], 2*math.Pi)
+		}
+	}
 }
 
 // rounding is the distance, in units, below which two configurations are the same.

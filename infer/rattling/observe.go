@@ -20,11 +20,14 @@ type Observables struct {
 	// Map fills q from x, both indexed [coordinate][sample]. Several threads
 	// may call it at once.
 	Map func(q, x [][]float64)
+	// SkipBaseline saves measuring Windows.Baseline. Set it if Map is linear, or
+	// if no verdict is wanted.
+	SkipBaseline bool
 }
 
 // Columns returns the coordinates as they are. angles may be nil.
 func Columns(names []string, angles []bool) Observables {
-	return Observables{names, angles, func(q, x [][]float64) {
+	return Observables{Names: names, Angles: angles, SkipBaseline: true, Map: func(q, x [][]float64) {
 		for c := range q {
 			copy(q[c], x[c])
 		}

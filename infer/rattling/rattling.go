@@ -38,7 +38,7 @@ type Settings struct {
 	Stride     float64 `yaml:"stride" help:"time between the starts of windows; 0 takes a quarter of a window" min:"0"`
 	MaxGap     float64 `yaml:"max_gap" help:"longest time between frames to interpolate across; 0 takes 1.5 frames, or 3 if they are uneven" min:"0"`
 	Coverage   float64 `yaml:"coverage" help:"least share of a window that must lie outside gaps" min:"0.25" max:"1"`
-	Normalize  bool    `yaml:"normalize" help:"whether distances and the ridge are in units of each observable's standard deviation"`
+	Normalize  bool    `yaml:"normalize" help:"whether neighbourhoods take the shape of the data, and the ridge is in units of each observable's standard deviation"`
 	Ridge      float64 `yaml:"ridge" help:"variance added to each observable, which keeps the rattling of a still system finite" above:"0"`
 	Neighbours int     `yaml:"neighbours" help:"nearest windows from which a density is estimated" min:"2" max:"1000"`
 	Pool       int     `yaml:"pool" help:"most windows among which neighbours are sought; more are thinned evenly" min:"100"`
@@ -62,6 +62,9 @@ type Windows struct {
 	Time        []float64   // at which the window starts
 	Q           [][]float64 // observables at that time, indexed [observable][window]
 	R           []float64
+	// Baseline is the R that the same motion everywhere would give. It is nil if
+	// the observables skip it, as linear ones do, for which it is a constant.
+	Baseline []float64
 	// Dropped counts the windows lost to gaps.
 	Dropped int
 }
@@ -195,19 +198,19 @@ func Measure(paths []traj.Path, o Observables, s Settings) (Windows, error) {
 	if even {
 		c.slack = 0.05 * min(s.Step, s.MaxGap)
 	}
-	if err := w.place(paths, c, even); err != nil {
+	starts, err := w.place(paths, c, even)
+	if err != nil {
 		return w, err
 	}
 	const block = 256
-	units := w.units()
+	units, weights := w.units(), make([]float64, lags+1)
+	for k := range weights {
+		weights[k] = 1 / math.Sqrt(s.Step*float64(k))
+	}
 	w.R = make([]float64, len(w.Time))
 	parallel.For((w.Len()+block-1)/block, func(piece int) {
 		g, x, q, v := newGauge(units, s.Ridge), grid(len(paths[0].Values), lags+1), grid(len(units), lags+1), make([][]float64, len(units))
 		var seen []int
-		weights := make([]float64, lags+1)
-		for k := range weights {
-			weights[k] = 1 / math.Sqrt(s.Step*float64(k))
-		}
 		for i := piece * block; i < min((piece+1)*block, w.Len()); i++ {
 			p := paths[w.Run[i]]
 			p.Interpolate(x, w.Time[i], s.Step)
@@ -221,6 +224,12 @@ func Measure(paths []traj.Path, o Observables, s Settings) (Windows, error) {
 			}
 			w.R[i] = g.rattling(v)
 		}
+	})
+	w.Baseline = w.baseline(starts, func(i int) (m motion) {
+		x := grid(len(starts), lags+1)
+		paths[w.Run[i]].Interpolate(x, w.Time[i], s.Step)
+		m.add(x, weights[1:])
+		return m
 	})
 	return w, nil
 }
@@ -249,15 +258,15 @@ func (c cutter) seen(dst []int, p traj.Path, start float64) []int {
 	return dst
 }
 
-// place finds the windows' runs, times and configurations.
-func (w *Windows) place(paths []traj.Path, c cutter, even bool) error {
+// place finds the windows' runs, times and configurations, and returns their coordinates.
+func (w *Windows) place(paths []traj.Path, c cutter, even bool) ([][]float64, error) {
 	s := w.Settings
 	count := 0.0
 	for _, p := range paths {
 		count += float64(p.Len()) * s.MaxGap / s.Stride
 	}
 	if s.Starts == nil && count > 3*MaxWindows {
-		return fmt.Errorf("a stride of %g gives more than the limit of %d windows", s.Stride, MaxWindows)
+		return nil, fmt.Errorf("a stride of %g gives more than the limit of %d windows", s.Stride, MaxWindows)
 	}
 	x, at := make([][]float64, len(paths[0].Values)), grid(len(paths[0].Values), 1)
 	var seen []int
@@ -284,14 +293,14 @@ func (w *Windows) place(paths []traj.Path, c cutter, even bool) error {
 	}
 	switch {
 	case len(w.Time) > MaxWindows:
-		return fmt.Errorf("there are more than the limit of %d windows; raise stride", MaxWindows)
+		return nil, fmt.Errorf("there are more than the limit of %d windows; raise stride", MaxWindows)
 	case len(w.Time) == 0 && w.Dropped > 0:
-		return fmt.Errorf("all %d windows of %g have too many gaps; lower coverage or raise max_gap", w.Dropped, s.Window)
+		return nil, fmt.Errorf("all %d windows of %g have too many gaps; lower coverage or raise max_gap", w.Dropped, s.Window)
 	case len(w.Time) == 0:
-		return fmt.Errorf("no window of %g (%d steps) fits in any path; %d observables need longer paths", s.Window, c.lags, len(w.Observables.Names))
+		return nil, fmt.Errorf("no window of %g (%d steps) fits in any path; %d observables need longer paths", s.Window, c.lags, len(w.Observables.Names))
 	}
 	w.Q = w.Observables.of(x)
-	return nil
+	return x, nil
 }
 
 // regularStarts returns times a stride apart. A time that falls in a gap moves
@@ -312,48 +321,4 @@ func (c cutter) regularStarts(p traj.Path, stride float64, even bool) (starts []
 		}
 		starts = append(starts, t)
 	}
-}
-
-// MeasureRollouts returns one window for each configuration from which short
-// paths start. Paths with the same first sample are pooled, and every sample
-// after it counts, up to Window if that is set. Each start is a run of its own.
-func MeasureRollouts(paths []traj.Path, o Observables, s Settings) (Windows, error) {
-	paths, err := complete(paths, o, s)
-	if err != nil {
-		return Windows{}, err
-	}
-	w := Windows{Settings: s, Observables: o, Q: make([][]float64, len(o.Names))}
-	places := map[string]int{}
-	var displacements [][][]float64 // [start][observable][sample]
-	for run, p := range paths {
-		if p.Len() < 2 {
-			continue
-		}
-		q, start := o.of(p.Values), fmt.Sprint(p.Slice(0, 1).Values)
-		if _, known := places[start]; !known {
-			places[start], displacements = len(displacements), append(displacements, make([][]float64, len(q)))
-			w.Run, w.Time = append(w.Run, run), append(w.Time, p.Times[0])
-			for c := range q {
-				w.Q[c] = append(w.Q[c], q[c][0])
-			}
-		}
-		v := displacements[places[start]]
-		for k := 1; k < p.Len() && (s.Window == 0 || p.Times[k]-p.Times[0] <= s.Window*(1+1e-9)); k++ {
-			w.Settings.Window = max(w.Settings.Window, p.Times[k]-p.Times[0])
-			for c := range q {
-				v[c] = append(v[c], (q[c][k]-q[c][0])/math.Sqrt(p.Times[k]-p.Times[0]))
-			}
-		}
-	}
-	if displacements == nil {
-		return w, errors.New("no rollout has two complete samples")
-	}
-	g := newGauge(w.units(), s.Ridge)
-	for i, v := range displacements {
-		if len(v[0]) <= len(v) {
-			return w, fmt.Errorf("the rollouts that start like %s have %d later samples; %d observables need more", paths[w.Run[i]].Name(), len(v[0]), len(v))
-		}
-		w.R = append(w.R, g.rattling(v))
-	}
-	return w, nil
 }

@@ -108,7 +108,7 @@ func TestRunsThatWarmUpAreNotSelection(t *testing.T) {
 		}
 		paths = append(paths, traj.Even(1, q...))
 	}
-	if r := must.Get(Analyze(paths, plain(3), Defaults())); r.Selection == Supported || r.Correlation < 0.5 {
+	if r := must.Get(Analyze(paths, plain(3), Defaults())); r.Selection == Supported || r.Correlation < 0.5 || !strings.Contains(r.Reason, "means and trends") {
 		t.Error(r.Correlation, r.Reason)
 	}
 }

@@ -49,11 +49,13 @@ type Result struct {
 	Interval           [2]float64
 	// NearGamma is the slope on NearR, which is less flattened by noise in R.
 	NearGamma float64
-	// TestCorrelation is the correlation left within runs once each has lost its
-	// mean and trend, and PValue the chance of one as large without selection.
-	TestCorrelation, PValue float64
-	Selection               Verdict
-	// Reason explains the verdict, and says what data would settle an open one.
+	// TestGamma and TestCorrelation come from the same fit within runs, once each has
+	// lost its mean and trend and what Baseline accounts for. The verdict rests on
+	// them. PValue is the chance of a correlation as large without selection.
+	TestGamma, TestCorrelation, PValue float64
+	Selection                          Verdict
+	// Reason explains the verdict and any conflict with Gamma, and says what data
+	// would settle an open one.
 	Reason string
 }
 
@@ -109,7 +111,7 @@ func (w Windows) independentDensity() (Density, error) {
 func newResult(w Windows) Result {
 	nan := math.NaN()
 	return Result{Windows: w, Gamma: nan, Correlation: nan, Interval: [2]float64{nan, nan}, NearGamma: nan,
-		TestCorrelation: nan, PValue: nan, Selection: Undetermined}
+		TestGamma: nan, TestCorrelation: nan, PValue: nan, Selection: Undetermined}
 }
 
 // Test decides whether windows that rattle less lie where other runs spend more
@@ -131,11 +133,10 @@ func (w Windows) Test() Result {
 			w.Len(), leastWindowsSolo, 5*leastWindows)
 		return r
 	}
-	rattling, rarity := detrend(w.R, runs), detrend(r.LogP, runs)
-	vec.Scale(rarity, -1, rarity)
-	spread := r.test(rattling, rarity, func(key rng.Key) (sum float64) {
+	c := r.compare(func(series []float64) []float64 { return detrend(series, runs) })
+	spread := r.test(c.rattling, c.rarity, func(key rng.Key) (sum float64) {
 		for i, run := range runs {
-			a, b := rattling[run.from:run.to], rarity[run.from:run.to]
+			a, b := c.rattling[run.from:run.to], c.rarity[run.from:run.to]
 			shift := key.At(i).IntN(len(a))
 			sum += vec.Dot(a[shift:], b[:len(a)-shift]) + vec.Dot(a[:shift], b[len(a)-shift:])
 		}
@@ -147,6 +148,7 @@ func (w Windows) Test() Result {
 		r.Reason = fmt.Sprintf("the runs keep to different regions (%.0f%% of the variance lies between them), so they show no common steady state; "+
 			"record runs long enough to visit each other's configurations", 100*apart)
 	}
+	r.reconcile(c)
 	return r
 }
 
@@ -168,21 +170,24 @@ func (w Windows) TestAgainst(steady Windows) (Result, error) {
 	}
 	starts, _ := w.stretches()
 	r.fit(starts)
-	rattling, rarity := make([]float64, w.Len()), make([]float64, w.Len())
-	vec.Affine(rattling, 1, w.R, -stat.Mean(w.R, nil))
-	vec.Affine(rarity, -1, r.LogP, stat.Mean(r.LogP, nil))
-	spread := r.test(rattling, rarity, func(key rng.Key) (sum float64) {
+	c := r.compare(func(series []float64) []float64 {
+		rest := make([]float64, len(series))
+		vec.Affine(rest, 1, series, -stat.Mean(series, nil))
+		return rest
+	})
+	spread := r.test(c.rattling, c.rarity, func(key rng.Key) (sum float64) {
 		for i, j := range key.Rand().Perm(w.Len()) {
-			sum += rattling[j] * rarity[i]
+			sum += c.rattling[j] * c.rarity[i]
 		}
 		return sum
 	})
 	r.judge(significance, spread, "starts")
+	r.reconcile(c)
 	return r, nil
 }
 
-// test sets the correlation of two centred series and its p-value, given a way
-// to draw their product under the null. It returns the null's deviation.
+// test sets the slope and correlation of two centred series and the p-value,
+// given a way to draw their product under the null. It returns the null's deviation.
 func (r *Result) test(a, b []float64, draw func(rng.Key) float64) (spread float64) {
 	squareA, squareB := vec.Dot(a, a), vec.Dot(b, b)
 	if min(squareA, squareB) < 1e-12*float64(len(a)) {
@@ -191,7 +196,7 @@ func (r *Result) test(a, b []float64, draw func(rng.Key) float64) (spread float6
 	norm, key := math.Sqrt(squareA*squareB), rng.Seed(r.Settings.Seed).For("null")
 	null := make([]float64, r.Settings.Shifts)
 	parallel.For(len(null), func(i int) { null[i] = draw(key.At(i)) / norm })
-	r.TestCorrelation = vec.Dot(a, b) / norm
+	r.TestGamma, r.TestCorrelation = vec.Dot(a, b)/squareA, vec.Dot(a, b)/norm
 	asLarge := 1.0
 	for _, correlation := range null {
 		if correlation >= r.TestCorrelation-1e-12 {
@@ -215,6 +220,9 @@ func (r *Result) judge(level, spread float64, more string) {
 	case rho+sigmas*spread < leastCorrelation:
 		r.Selection = NotSupported
 		r.Reason = fmt.Sprintf("the test correlation of rattling with rarity is %.2f ± %.2f, which rules out the %g that selection needs", rho, spread, leastCorrelation)
+	case r.PValue <= level:
+		r.Reason = fmt.Sprintf("a test correlation of %.2f ± %.2f (p = %.2g) is more than chance, but just short of the %g that selection needs; more %s may settle it",
+			rho, spread, r.PValue, leastCorrelation, more)
 	default:
 		r.Reason = fmt.Sprintf("a test correlation of %.2f ± %.2f (p = %.2g) fits both selection and chance; about %.0f times as many %s should settle it",
 			rho, spread, r.PValue, max(2, math.Ceil(16*spread*spread/(leastCorrelation*leastCorrelation))), more)

@@ -197,6 +197,7 @@ func (a *rattlingAnalysis) analyze(files []string) (*findings, error) {
 		{Label: "selection", Value: r.Selection},
 		{Label: "gamma", Value: r.Gamma},
 		{Label: "correlation", Value: r.Correlation},
+		{Label: "gamma in the test", Value: r.TestGamma},
 		{Label: "mean rattling", Value: mean},
 		{Label: "windows", Value: r.Len()},
 	}
@@ -221,13 +222,14 @@ func (a *rattlingAnalysis) analyze(files []string) (*findings, error) {
 		Reason          string              `json:"reason"`
 		Interval        []float64           `json:"gamma_interval"`
 		NearGamma       float64             `json:"gamma_neighbours"`
+		TestGamma       float64             `json:"test_gamma"`
 		TestCorrelation float64             `json:"test_correlation"`
 		PValue          float64             `json:"p_value"`
 		Window          float64             `json:"window"`
 		Observables     []string            `json:"observables"`
 		Lowest          []calmConfiguration `json:"lowest"`
 		Mix             *mixFindings        `json:"mix,omitempty"`
-	}{r.Len(), mean, r.Gamma, r.Correlation, r.Selection, r.Reason, r.Interval[:], r.NearGamma, r.TestCorrelation, r.PValue, s.Window, o.Names, lowest, mix}
+	}{r.Len(), mean, r.Gamma, r.Correlation, r.Selection, r.Reason, r.Interval[:], r.NearGamma, r.TestGamma, r.TestCorrelation, r.PValue, s.Window, o.Names, lowest, mix}
 	f.files = func() ([]report.Block, map[string]report.Table) {
 		figures, tables := rattlingFigures(r, recording.Body, lowest, unit), map[string]report.Table{"windows.csv": windowsTable(r, recording)}
 		if mix != nil {

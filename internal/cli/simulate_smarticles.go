@@ -107,7 +107,7 @@ func (s *smarticleStudy) measure(piece traj.Path) (rattling.Windows, error) {
 	if err != nil {
 		return rattling.Windows{}, err
 	}
-	piece.Values = piece.Values[:3*s.Robots]
+	piece.Values, observables.SkipBaseline = piece.Values[:3*s.Robots], true
 	return rattling.Measure([]traj.Path{piece}, observables, rattling.Defaults())
 }
 

@@ -1,0 +1,59 @@
+package rattling
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/caliber/caliber/traj"
+	"github.com/caliber/caliber/vec"
+)
+
+// MeasureRollouts returns one window for each configuration from which short
+// paths start. Paths with the same first sample are pooled, and every sample
+// after it counts, up to Window if that is set. Each start is a run of its own.
+func MeasureRollouts(paths []traj.Path, o Observables, s Settings) (Windows, error) {
+	paths, err := complete(paths, o, s)
+	if err != nil {
+		return Windows{}, err
+	}
+	w, starts := Windows{Settings: s, Observables: o}, make([][]float64, len(paths[0].Values))
+	places := map[string]int{}
+	var moved, seen []motion // from each start, in coordinates and in observables
+	for run, p := range paths {
+		if p.Len() < 2 {
+			continue
+		}
+		start := fmt.Sprint(p.Slice(0, 1).Values)
+		if _, known := places[start]; !known {
+			places[start], moved, seen = len(seen), append(moved, motion{}), append(seen, motion{})
+			w.Run, w.Time = append(w.Run, run), append(w.Time, p.Times[0])
+			for c, x := range p.Values {
+				starts[c] = append(starts[c], x[0])
+			}
+		}
+		var weights []float64
+		for k := 1; k < p.Len() && (s.Window == 0 || p.Times[k]-p.Times[0] <= s.Window*(1+1e-9)); k++ {
+			w.Settings.Window = max(w.Settings.Window, p.Times[k]-p.Times[0])
+			weights = append(weights, 1/math.Sqrt(p.Times[k]-p.Times[0]))
+		}
+		moved[places[start]].add(p.Values, weights)
+		seen[places[start]].add(o.of(p.Values), weights)
+	}
+	if seen == nil {
+		return w, errors.New("no rollout has two complete samples")
+	}
+	w.Q = o.of(starts)
+	g := newGauge(w.units(), s.Ridge)
+	for i, m := range seen {
+		if len(m.weights) <= len(w.Q) {
+			return w, fmt.Errorf("the rollouts that start like %s have %d later samples; %d observables need more", paths[w.Run[i]].Name(), len(m.weights), len(w.Q))
+		}
+		for _, row := range m.shifts {
+			vec.Mul(row, row, m.weights)
+		}
+		w.R = append(w.R, g.rattling(m.shifts))
+	}
+	w.Baseline = w.baseline(starts, func(i int) motion { return moved[i] })
+	return w, nil
+}
