@@ -19,15 +19,15 @@ const maxLayers = 16
 
 // An Agent is a learn.Agent. Inside it, actions lie in [-1, 1].
 type Agent struct {
-	settings     Settings
-	middle, half []float64 // of each action's bounds
-	senses       *senses
-	layout       layout
-	replay       *learn.Replay
-	learner      *learner
-	input        nn.Matrix // one sample
-	policy       *policy   // of that sample
-	features     []float32
+	settings Settings
+	spec     env.Spec
+	senses   *senses
+	layout   layout
+	replay   *learn.Replay
+	learner  *learner
+	input    nn.Matrix // one sample
+	policy   *policy   // of that sample
+	features []float32
 
 	key       uint64 // of the episode
 	training  bool
@@ -70,15 +70,12 @@ func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
 		return nil, fmt.Errorf("hidden layers %v with a batch of %d would take gigabytes; make either smaller", s.Hidden, s.Batch)
 	}
 	a := &Agent{
-		settings: s, senses: senses, layout: l,
+		settings: s, spec: spec, senses: senses, layout: l,
 		replay:   learn.NewReplay(l.width(), s.Replay),
 		input:    nn.NewMatrix(l.features+l.actions, 1),
 		features: make([]float32, l.features),
 		choice:   make([]float64, l.actions),
 		pending:  make([]float32, l.width()),
-	}
-	for i, low := range spec.Low {
-		a.middle, a.half = append(a.middle, (spec.High[i]+low)/2), append(a.half, (spec.High[i]-low)/2)
 	}
 	a.learner = newLearner(s, l, a.replay, senses, rng.Seed(seed).For("sac"))
 	a.policy = newPolicy(a.learner.actor.NewPass(a.input), a.input.SliceRows(l.features, a.input.Rows))
@@ -100,7 +97,7 @@ func (a *Agent) Act(action, observation []float64) error {
 		if math.IsNaN(u) {
 			return fmt.Errorf("the actor has diverged after %d updates; lower rate or keep normalise on", a.learner.updates)
 		}
-		action[i] = a.middle[i] + a.half[i]*u
+		action[i] = a.spec.ActionAt(i, u)
 	}
 	return nil
 }
@@ -132,9 +129,7 @@ func (a *Agent) Observe(t learn.Transition) error {
 		a.senses.learnObservation(from, t.Observation)
 	}
 	for i, u := range t.Action {
-		if a.half[i] > 0 {
-			action[i] += float32((u - a.middle[i]) / a.half[i])
-		}
+		action[i] += float32(a.spec.PlaceOf(i, u))
 	}
 	outcome[0] += float32(t.Reward)
 	if a.observed++; a.step%a.settings.Hold != 0 && !t.Terminated && !t.Truncated {

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/nn"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/learn"
@@ -28,29 +29,15 @@ func small() Settings {
 
 func newAgent(t testing.TB, spec env.Spec, s Settings) *Agent {
 	t.Helper()
-	a, err := New(spec, s, 1)
-	if err != nil {
-		t.Fatal(err)
-	}
+	a := must.Get(New(spec, s, 1))
 	a.Begin(1, true)
 	return a
 }
 
 func show(t testing.TB, a *Agent, step learn.Transition) {
 	t.Helper()
-	if err := a.Act(make([]float64, len(step.Action)), step.Observation); err != nil {
-		t.Fatal(err)
-	}
-	if err := a.Observe(step); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func near(t *testing.T, what string, got, want, tolerance float64) {
-	t.Helper()
-	if !(math.Abs(got-want) <= tolerance) {
-		t.Errorf("%s is %g, want %g", what, got, want)
-	}
+	must.Succeed(t, a.Act(make([]float64, len(step.Action)), step.Observation))
+	must.Succeed(t, a.Observe(step))
 }
 
 // filled returns a shard that holds random decisions.
@@ -76,7 +63,7 @@ func TestTheDensityIsThatOfASquashedGaussian(t *testing.T) {
 			a := p.action[i*32+j]
 			want += normal.LogProb(math.Atanh(a)) - math.Log(1-a*a)
 		}
-		near(t, "log density", got, want, 1e-9)
+		must.Near(t, "log density", got, want, 1e-9)
 	}
 }
 
@@ -100,7 +87,7 @@ func TestTheActorsGradientMatchesFiniteDifferences(t *testing.T) {
 		for _, g := range s.policy.pass.OutputGradient.Row(i) {
 			got += float64(g)
 		}
-		near(t, "gradient", got, (above-below)/(2*h), 5e-5)
+		must.Near(t, "gradient", got, (above-below)/(2*h), 5e-5)
 	}
 }
 
@@ -120,7 +107,7 @@ func TestOnlyTerminationEndsTheFuture(t *testing.T) {
 		}
 		a.learner.differentiate()
 		critic := a.learner.shards[0].critics[0].taken
-		near(t, "target", float64(critic.Output.Data[0]-32*critic.OutputGradient.Data[0]), c.want, 1e-5)
+		must.Near(t, "target", float64(critic.Output.Data[0]-32*critic.OutputGradient.Data[0]), c.want, 1e-5)
 	}
 }
 
@@ -133,20 +120,16 @@ func TestABanditEndsAtItsBoltzmannPolicy(t *testing.T) {
 	x, u := []float64{0}, []float64{0}
 	var sum, squares float64
 	for i := range 3000 {
-		if err := a.Act(u, x); err != nil {
-			t.Fatal(err)
-		}
-		if err := a.Observe(learn.Transition{Observation: x, Action: u, Next: x, Reward: -(u[0] - 0.3) * (u[0] - 0.3) / 2, Terminated: true}); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, a.Act(u, x))
+		must.Succeed(t, a.Observe(learn.Transition{Observation: x, Action: u, Next: x, Reward: -(u[0] - 0.3) * (u[0] - 0.3) / 2, Terminated: true}))
 		for a.Update() {
 		}
 		if i >= 2000 {
 			sum, squares = sum+u[0]/1000, squares+u[0]*u[0]/1000
 		}
 	}
-	near(t, "mean", sum, 0.3, 0.03)
-	near(t, "sd", math.Sqrt(squares-sum*sum), 0.1, 0.015)
+	must.Near(t, "mean", sum, 0.3, 0.03)
+	must.Near(t, "sd", math.Sqrt(squares-sum*sum), 0.1, 0.015)
 }
 
 func TestAHeldActionIsOneDecision(t *testing.T) {
@@ -171,8 +154,8 @@ func TestFlatAndOffsetColumnsAreStandardised(t *testing.T) {
 	}
 	s.encode(features, []float64{0.2, 1e9})
 	s.standardise(input, 0, features)
-	near(t, "flat", float64(input.Row(0)[0]), 0.1, 1e-6)
-	near(t, "offset", float64(input.Row(1)[0]), -1, 1e-3)
+	must.Near(t, "flat", float64(input.Row(0)[0]), 0.1, 1e-6)
+	must.Near(t, "offset", float64(input.Row(1)[0]), -1, 1e-3)
 }
 
 func TestAStepAllocatesNothing(t *testing.T) {

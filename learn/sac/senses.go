@@ -30,15 +30,10 @@ type senses struct {
 
 func newSenses(spec env.Spec, normalise bool) *senses {
 	s := &senses{normalise: normalise, origin: make([]float64, spec.Observations)}
-	for i := range spec.Observations {
-		switch {
-		case normalise && slices.Contains(spec.Ignore, i):
-		case normalise && slices.Contains(spec.Angles, i):
-			s.angles = append(s.angles, i)
-		default:
-			s.plain = append(s.plain, i)
-		}
+	if !normalise {
+		spec.Facts = env.Facts{}
 	}
+	s.plain, s.angles = spec.Split(spec.Observations)
 	n := s.size()
 	s.statistics, s.plainValues = nn.NewScaler(len(s.plain)), make([]float64, len(s.plain))
 	s.shift, s.scale = make([]float32, n), slices.Repeat([]float32{1}, n)
