@@ -41,7 +41,8 @@ type Agent struct {
 	decision []float64 // its row of the replay, so far
 	held     int       // steps in that row
 
-	decisions, updates, due   int
+	decisions, updates        int
+	due                       float64 // updates
 	costSpread, entropySpread float64 // over the samples of a plan, averaged
 }
 
@@ -117,8 +118,7 @@ func (a *Agent) Act(action, observation []float64) error {
 	a.left--
 	a.age++
 	for i, u := range a.action {
-		low, high := a.spec.Low[i], a.spec.High[i]
-		action[i] = min(max((low+high)/2+u*(high-low)/2, low), high)
+		action[i] = a.spec.ActionAt(i, u)
 	}
 	return nil
 }
@@ -149,12 +149,15 @@ func (a *Agent) decide(action, state []float64) error {
 	return nil
 }
 
-// wander draws a random action: white for the probe, and afterwards larger and,
-// where actions are held, persistent.
+// wander draws a random action. The probe's are uniform. After it, a task
+// smooth enough for held actions gets large, persistent ones, and a jumpy task
+// gets ones too small to overturn it.
 func (a *Agent) wander(action []float64, key rng.Key) {
 	size, persistence := 1.0, 0.0
-	if a.hold > 0 {
-		size, persistence = 1.5, 0.5*float64(min(a.hold-1, 1))
+	if a.hold == 1 {
+		size = 0.6
+	} else if a.hold > 1 {
+		size, persistence = 1.5, 0.5
 	}
 	for i := range action {
 		action[i] = min(max(persistence*a.action[i]+size*(2*key.At(i).Uniform()-1), -1), 1)
@@ -165,7 +168,11 @@ func (a *Agent) wander(action []float64, key rng.Key) {
 // typical change unless the settings give their scales.
 func (a *Agent) tune() {
 	p := a.planner
-	p.Alpha = a.s.Alpha * a.s.alphaFactor(a.decisions, a.world.canEnd)
+	if a.world.featureless() {
+		p.Alpha = a.s.Alpha * a.s.alphaFactor(0, false)
+	} else {
+		p.Alpha = a.s.Alpha * a.s.alphaFactor(a.decisions, a.world.canEnd || a.hold == 1)
+	}
 	perReward := a.world.units[a.world.reward].scale // the planner's costs are in standard units
 	p.Lambda = a.s.Lambda * perReward
 	if a.s.AlphaUnit == "reward" {
@@ -216,6 +223,7 @@ func (a *Agent) Observe(t learn.Transition) error {
 		}
 	}
 	w.add(row)
+	w.span = float64(a.spec.EpisodeSteps) / float64(a.hold)
 	a.held = 0
 	a.decisions++
 	if w.replay.Len() > a.s.Batch {
@@ -241,24 +249,25 @@ func (a *Agent) accumulate(t learn.Transition) {
 		row[w.change+c] += change
 	}
 	for i, u := range t.Action {
-		if low, high := a.spec.Low[i], a.spec.High[i]; high > low {
-			row[w.action+i] += (2*u - low - high) / (high - low)
-		}
+		row[w.action+i] += a.spec.PlaceOf(i, u)
 	}
 }
 
 // Update implements learn.Agent.
 func (a *Agent) Update() bool {
-	if a.due == 0 {
+	if a.due < 1 {
 		return false
 	}
 	a.due--
 	a.updates++
 	a.world.refresh()
 	a.planner.Lend(len(a.shards), a.train)
+	a.critic.conclude()
+	for _, adam := range a.optimisers {
+		adam.Rate = a.s.rate(a.updates)
+	}
 	a.planner.Lend(a.optimisers.Advance(), a.step)
 	a.world.fitSpread(a.updates)
-	a.critic.conclude()
 	return true
 }
 

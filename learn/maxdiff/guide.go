@@ -1,6 +1,8 @@
 package maxdiff
 
 import (
+	"strconv"
+
 	"github.com/caliber/caliber/control/mppi"
 	"github.com/caliber/caliber/internal/kernel"
 	"github.com/caliber/caliber/internal/nn"
@@ -18,7 +20,7 @@ import (
 // for ever, whatever their scale and offset.
 type guide struct {
 	*world
-	policy, value *nn.Net
+	policy, value *nn.Net // the value's second output is the log of its usual error
 	policyAdam    *nn.Adam
 	valueAdam     *nn.Adam // its Target is the V that rollouts and backups use
 	lessons       []*lesson
@@ -36,11 +38,11 @@ func newGuide(w *world, key rng.Key) *guide {
 	g := &guide{
 		world:  w,
 		policy: nn.New(w.features, w.s.criticHidden(), w.actions, lastLayer, key.For("policy")),
-		value:  nn.New(w.features, w.s.criticHidden(), 1, lastLayer, key.For("value")),
+		value:  nn.New(w.features, w.s.criticHidden(), 2, lastLayer, key.For("value")),
 		now:    w.newEncoder(1), state: sim.NewBatch(w.states, 1),
 	}
 	g.policyAdam, g.valueAdam = newAdam(g.policy, w.s), newAdam(g.value, w.s)
-	g.valueAdam.Target, g.valueAdam.Follow = g.value.Clone(), w.s.Follow
+	g.valueAdam.Target = g.value.Clone()
 	g.nowPass = g.policy.NewPass(g.now.input)
 	return g
 }
@@ -50,6 +52,13 @@ func (g *guide) forever(reward float64) float64 {
 	return g.units[g.reward].apply(reward) / (1 - g.s.Discount)
 }
 
+// ended is the value after a termination. Nothing more is earned, and the part
+// of the forfeited episode that the discount hides is charged at the present pace.
+func (g *guide) ended() float64 {
+	hidden := max(0, g.s.Dread*g.span*(1-g.s.Discount)-1) // in horizons of the discount
+	return g.forever(-hidden * g.pace)
+}
+
 // appraise runs the value network and keeps its answers, which it returns,
 // within what the rewards seen so far can add up to.
 func (g *guide) appraise(value *nn.Pass) []float32 {
@@ -57,7 +66,7 @@ func (g *guide) appraise(value *nn.Pass) []float32 {
 	reward := g.units[g.reward]
 	low, high := reward.low/(1-g.s.Discount), reward.high/(1-g.s.Discount)
 	if g.canEnd {
-		ended := g.forever(0) - reward.shift
+		ended := g.ended() - reward.shift
 		low, high = min(low, ended+reward.low), max(high, ended+reward.high)
 	}
 	values := value.Output.Row(0)
@@ -98,7 +107,7 @@ func (g *guide) Roller(samples int) func(*mppi.Block) {
 			if t < len(b.Actions)-1 {
 				stop *= 1 - g.s.Trace
 			}
-			r.earn(b, stop*valueUnit, g.appraise(value), -stop*g.forever(0))
+			r.earn(b, stop*valueUnit, g.appraise(value), -stop*g.ended())
 			weight -= stop
 		}
 	}
@@ -130,4 +139,7 @@ func (g *guide) save(state map[string]any) {
 	g.valueAdam.State(state, "value")
 	g.policyAdam.State(state, "policy")
 	state["policy.slope"] = &g.slope
+	for i, l := range g.lessons {
+		state["value.pull"+strconv.Itoa(i)] = &l.pull
+	}
 }

@@ -1,19 +1,27 @@
 package maxdiff
 
 import (
+	"cmp"
+	"math"
+
+	"github.com/caliber/caliber/internal/kernel"
 	"github.com/caliber/caliber/internal/nn"
 	"github.com/caliber/caliber/sim"
+	"github.com/caliber/caliber/vec"
 )
 
 const (
 	// exactError is the model's error, as a share of the typical change, below
 	// which the guide learns from the model alone.
 	exactError = 0.025
-	// realSteps is the number of real decisions in that target.
-	realSteps = 3
-	// imitation pulls the policy toward the actions taken, in step with the
-	// share of real steps. It is relative to the mean pull of the gradient.
-	imitation = 0.3
+	// A real target sums one more decision for every ripening decisions that came
+	// before it, up to realSteps: early behaviour is far from the policy's.
+	realSteps, ripening = 8, 4000
+	// imitation pulls the policy toward the actions taken while the model is
+	// inexact. Like Effort and wall, it is relative to the gradient's mean pull.
+	imitation = 0.16
+	// wariness is the share by which the value in use then follows more slowly.
+	wariness = 0.85
 	// wall pulls a policy's action that is out of bounds back to them.
 	wall = 4
 )
@@ -32,8 +40,10 @@ type lesson struct {
 	next                 sim.Batch
 	after                encoder // of next
 	byFeature, byAction  nn.Matrix
-	dreamt, seen, weight []float64 // the two targets; the discount on V in the second
+	target, seen, weight []float64 // the value's target; its real part; the discount on V in that
+	noise, scale         []float64 // scratch
 	slope                float32   // Σ |dQ/du|
+	pull                 float64   // the running mean size of the value's gradient
 }
 
 func (g *guide) trainer(s *shard) func() {
@@ -43,7 +53,8 @@ func (g *guide) trainer(s *shard) func() {
 		policy: g.policyAdam.Shard(s.input, s.first), value: g.valueAdam.Shard(s.input, s.first),
 		dream: g.newPrediction(n, (*nn.Net).NewPass), next: sim.NewBatch(g.states, n), after: g.newEncoder(n),
 		byFeature: nn.NewMatrix(g.features, n), byAction: nn.NewMatrix(g.actions, n),
-		dreamt: make([]float64, n), seen: make([]float64, n), weight: make([]float64, n),
+		target: make([]float64, n), seen: make([]float64, n), weight: make([]float64, n),
+		noise: make([]float64, n), scale: make([]float64, n),
 	}
 	l.ahead = g.valueAdam.Target.NewPass(l.after.input)
 	g.lessons = append(g.lessons, l)
@@ -51,40 +62,42 @@ func (g *guide) trainer(s *shard) func() {
 		doubt := g.doubt()
 		l.imagine()
 		l.improvePolicy(doubt)
-		if doubt > 0 {
+		if share := doubt * g.s.Real; share > 0 {
 			l.recall()
+			vec.Combine(l.target, 1-share, l.target, share, l.seen)
 		}
-		l.improveValue(doubt)
+		l.improveValue()
 	}
 }
 
-// doubt is the share of real steps in the value's target: none while the model
-// is exact, rising to a half at twice that error. A young model is allowed
-// more error, since real steps taken at random would mislead the value more.
+// doubt is 0 while the model is exact, and rises to 1 at twice that error. A
+// young model is allowed more error, since real steps taken at random would
+// mislead the value more.
 func (g *guide) doubt() float64 {
 	allowed := exactError * max(1, 1000/float64(g.replay.Len()))
-	return min(max(g.typicalError()/allowed-1, 0), 1) / 2
+	return min(max(g.typicalError()/allowed-1, 0), 1)
 }
 
-// imagine takes the policy's action in the model, for Q and its gradient by
-// that action.
+// imagine takes the policy's action in the model, with jitter, for Q and its
+// gradient by that action.
 func (l *lesson) imagine() {
 	l.policy.Forward()
 	copy(l.dream.input.Data, l.shard.input.Data)
 	for a := range l.actions {
 		action := l.dream.input.Row(l.features + a)
-		for k, u := range l.policy.Output.Row(a) {
-			action[k] = clip(u, 1)
-		}
+		l.shard.key.At(a).Normals(l.noise)
+		vec.Scale(l.noise, l.s.Jitter, l.noise)
+		kernel.AddSingle(l.noise, l.noise, 1, l.policy.Output.Row(a), 0)
+		kernel.ToSingle(action, 1, l.noise, 0, -1, 1)
 	}
 	l.dream.step(l.next, l.shard.state())
 	l.after.setState(l.next)
 
-	discount, ended, byOutput := l.s.Discount, l.forever(0), l.dream.pass.OutputGradient
+	discount, ended, byOutput := l.s.Discount, l.ended(), l.dream.pass.OutputGradient
 	rewards, byValue, byReward, byOdds := l.dream.rewards(), l.ahead.OutputGradient.Row(0), byOutput.Row(l.states), byOutput.Row(l.states+1)
 	for k, v := range l.appraise(l.ahead) {
 		survival, future := l.dream.survival[k], valueUnit*float64(v)-ended
-		l.dreamt[k] = float64(rewards[k]) + discount*(ended+survival*future)
+		l.target[k] = float64(rewards[k]) + discount*(ended+survival*future)
 		byValue[k] = float32(discount * survival * valueUnit)
 		byReward[k] = 1
 		byOdds[k] = float32(-discount * future * survival * (1 - survival))
@@ -97,13 +110,14 @@ func (l *lesson) imagine() {
 }
 
 func (l *lesson) improvePolicy(doubt float64) {
-	share, scale, imitate := 1/float32(l.s.Batch), float32(1/(l.guide.slope+1e-9)), float32(imitation*doubt)
+	share, scale := 1/float32(l.s.Batch), float32(1/(l.guide.slope+1e-9))
+	imitate, spare := float32(imitation*doubt), float32(l.s.Effort*l.typicalError())
 	var total float32
 	for a := range l.actions {
 		action, taken, gradient := l.policy.Output.Row(a), l.shard.input.Row(l.features+a), l.policy.OutputGradient.Row(a)
 		for k, slope := range l.byAction.Row(a) {
 			u := action[k]
-			gradient[k] = share * (imitate*(u-taken[k]) + wall*(u-clip(u, 1)) - clip(scale*slope, 3))
+			gradient[k] = share * (imitate*(u-taken[k]) + spare*u + wall*(u-clip(u, 1)) - clip(scale*slope, 3))
 			total += max(slope, -slope)
 		}
 	}
@@ -117,13 +131,14 @@ func (l *lesson) recall() {
 	for k, pick := range l.shard.picks {
 		sum, weight := 0.0, 1.0
 		var row []float32
-		for i := pick; i < min(pick+realSteps, l.replay.Len()) && (row == nil || row[l.ending] == continued); i++ {
+		end := min(pick+min(1+pick/ripening, realSteps), l.replay.Len())
+		for i := pick; i < end && (row == nil || row[l.ending] == continued); i++ {
 			row = l.replay.Row(i)
 			sum += weight * l.units[l.reward].apply(float64(row[l.reward]))
 			weight *= l.s.Discount
 		}
 		if row[l.ending] == terminated {
-			sum, weight = sum+weight*l.forever(0), 0
+			sum, weight = sum+weight*l.ended(), 0
 		}
 		l.seen[k], l.weight[k] = sum, weight
 		for c, x := range l.next {
@@ -136,23 +151,46 @@ func (l *lesson) recall() {
 	}
 }
 
-func (l *lesson) improveValue(doubt float64) {
+// improveValue fits V by weighted least squares, and the log of its usual error
+// σ by Gaussian likelihood. The weights σ^(-2 Balance) make V precise where it
+// can be. They depend on the state alone, so V stays a mean: a loss that forgave
+// large errors would overlook rare falls.
+func (l *lesson) improveValue() {
+	const lowest, highest, start, sigmaWeight = -9, 1, -2, 0.05 // of log σ
 	l.value.Forward()
-	share, gradient := 1/float32(l.s.Batch), l.value.OutputGradient.Row(0)
+	logSigma, precision, weight := l.scale, l.noise, l.weight
+	vec.Fill(logSigma, start)
+	kernel.AddSingle(logSigma, logSigma, 1, l.value.Output.Row(1), 0)
+	vec.Clamp(logSigma, logSigma, lowest, highest)
+	vec.Scale(precision, -2, logSigma)
+	vec.Scale(weight, l.s.Balance, precision)
+	vec.Exp(precision, precision)
+	vec.Exp(weight, weight)
+
+	share, bySigma, pull := 1/float64(l.s.Batch), l.value.OutputGradient.Row(1), 0.0
 	for k, v := range l.value.Output.Row(0) {
-		target := l.dreamt[k]
-		if doubt > 0 {
-			target += doubt * (l.seen[k] - target)
-		}
+		target := l.target[k]
 		if l.shard.columns[l.ending][k] == strayed { // nothing would correct a guess at what lies beyond
 			target = l.forever(l.shard.columns[l.reward][k])
 		}
-		gradient[k] = share * clip(v-float32(target/valueUnit), 1) // Huber's loss
+		miss := float64(v) - target/valueUnit
+		excess := 1 - min(miss*miss*precision[k], 10)
+		if logSigma[k] == lowest && excess > 0 || logSigma[k] == highest && excess < 0 {
+			excess = 0
+		}
+		bySigma[k] = float32(share * sigmaWeight * excess)
+		weight[k] *= miss
+		pull += math.Abs(weight[k]) / float64(len(weight))
 	}
+	// Dividing by a mean that includes this shard bounds what one surprise can do.
+	l.pull = cmp.Or(l.pull, pull)
+	l.pull += 0.05 * (pull - l.pull)
+	kernel.ToSingle(l.value.OutputGradient.Row(0), share/(l.pull+1e-12), weight, 0, -math.MaxFloat32, math.MaxFloat32)
 	l.value.Backward()
 }
 
 func (g *guide) conclude() {
+	g.valueAdam.Follow = g.s.Follow * (1 - wariness*g.doubt())
 	total := 0.0
 	for _, l := range g.lessons {
 		total += float64(l.slope)

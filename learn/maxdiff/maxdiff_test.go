@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/learn"
 	"github.com/caliber/caliber/learn/maxdiff"
@@ -19,22 +20,15 @@ import (
 	"github.com/caliber/caliber/vec"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func pendulum() env.Env { return must(env.Pendulum(robot.DefaultPendulum()).Env()) }
+func pendulum() env.Env { return must.Get(env.Pendulum(robot.DefaultPendulum()).Env()) }
 
 func train(t *testing.T, task env.Env, s maxdiff.Settings, steps int) (*learn.Loop, *maxdiff.Agent, []float64) {
 	t.Helper()
-	agent := must(maxdiff.New(task.Spec(), s, 1))
-	loop := must(learn.NewLoop(task, agent, learn.Settings{Seed: 1}))
+	agent := must.Get(maxdiff.New(task.Spec(), s, 1))
+	loop := must.Get(learn.NewLoop(task, agent, learn.Settings{Seed: 1}))
 	var returns []float64
 	for loop.Steps() < steps {
-		returns = append(returns, must(loop.Episode()).Return)
+		returns = append(returns, must.Get(loop.Episode()).Return)
 	}
 	return loop, agent, returns
 }
@@ -127,7 +121,7 @@ func TestAStepAllocatesNothing(t *testing.T) {
 	s := maxdiff.Defaults(task.Spec())
 	s.Warmup, s.Batch, s.Hold = 0, 32, 1
 	loop, _, _ := train(t, task, s, 200)
-	if n := testing.AllocsPerRun(50, func() { must(loop.Step()) }); n != 0 {
+	if n := testing.AllocsPerRun(50, func() { must.Get(loop.Step()) }); n != 0 {
 		t.Errorf("%v allocations a step", n)
 	}
 }
@@ -171,16 +165,16 @@ func TestNarrowRolloutsRankSamplesAsFloat32Does(t *testing.T) {
 	s := maxdiff.Defaults(task.Spec())
 	var narrow *maxdiff.Agent
 	if dir := os.Getenv("CALIBER_RUN"); dir != "" {
-		policy := must(run.Load(dir))
-		task, s = must(policy.Config.Parameters.(env.Parameters).Env()), *policy.Config.AgentSettings.(*maxdiff.Settings)
+		policy := must.Get(run.Load(dir))
+		task, s = must.Get(policy.Config.Parameters.(env.Parameters).Env()), *policy.Config.AgentSettings.(*maxdiff.Settings)
 		narrow = policy.Agent.(*maxdiff.Agent)
 	} else {
 		_, narrow, _ = train(t, task, s, 4000)
 	}
 	s.Narrow = false
-	exact := must(maxdiff.New(task.Spec(), s, 1))
+	exact := must.Get(maxdiff.New(task.Spec(), s, 1))
 	observation, action := make([]float64, task.Spec().Observations), make([]float64, len(task.Spec().Low))
-	must(0, task.Reset(observation, 5))
+	must.Succeed(t, task.Reset(observation, 5))
 	narrow.Begin(5, false)
 	var correlations []float64
 	for range 200 {
@@ -189,12 +183,12 @@ func TestNarrowRolloutsRankSamplesAsFloat32Does(t *testing.T) {
 			copyValue(to, from[name])
 		}
 		plans := *from["left"].(*int) == 0
-		must(0, exact.Act(action, observation))
-		must(0, narrow.Act(action, observation))
+		must.Succeed(t, exact.Act(action, observation))
+		must.Succeed(t, narrow.Act(action, observation))
 		if plans {
 			correlations = append(correlations, stat.Correlation(ranks(narrow), ranks(exact), nil))
 		}
-		must(task.Step(observation, action))
+		must.Get(task.Step(observation, action))
 	}
 	slices.Sort(correlations)
 	median, low := correlations[len(correlations)/2], correlations[len(correlations)/10]

@@ -46,6 +46,8 @@ type memory struct {
 	units     []unit     // likewise
 	normalise bool       // if not, the scaler is told nothing
 	canEnd    bool       // whether any decision has terminated
+	span      float64    // decisions in a whole episode; 0 if that is not stated
+	pace      float64    // the recent mean reward of decisions that did not end one
 }
 
 func newMemory(l layout, s *Settings) *memory {
@@ -78,7 +80,16 @@ func (m *memory) add(decision []float64) {
 		m.scaler.Add(decision)
 	}
 	m.canEnd = m.canEnd || decision[m.ending] == terminated
+	if decision[m.ending] == continued {
+		m.pace += (decision[m.reward] - m.pace) / float64(min(m.replay.Len(), paceWindow))
+	}
 }
+
+// paceWindow is the number of decisions over which the pace is averaged.
+const paceWindow = 5000
+
+// featureless reports whether nothing seen so far was better than anything else.
+func (m *memory) featureless() bool { return !m.canEnd && m.units[m.reward].spread == 0 }
 
 // interrupt marks that the next row will not follow on from the newest.
 func (m *memory) interrupt() {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/learn"
 )
@@ -16,10 +17,7 @@ func oneAction(states int) env.Spec {
 
 func newAgent(t *testing.T, spec env.Spec, s Settings) *Agent {
 	t.Helper()
-	a, err := New(spec, s, 1)
-	if err != nil {
-		t.Fatal(err)
-	}
+	a := must.Get(New(spec, s, 1))
 	a.Begin(1, true)
 	return a
 }
@@ -27,12 +25,8 @@ func newAgent(t *testing.T, spec env.Spec, s Settings) *Agent {
 // observe has the agent act and then shows it the transition.
 func observe(t *testing.T, a *Agent, step learn.Transition) {
 	t.Helper()
-	if err := a.Act(make([]float64, 1), step.Observation); err != nil {
-		t.Fatal(err)
-	}
-	if err := a.Observe(step); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, a.Act(make([]float64, 1), step.Observation))
+	must.Succeed(t, a.Observe(step))
 }
 
 // The chain through the model, the encoder, termination and the value is
@@ -57,7 +51,7 @@ func TestThePolicysGradientMatchesFiniteDifferences(t *testing.T) {
 		*bias += shift
 		defer func() { *bias -= shift }()
 		l.imagine()
-		return slices.Clone(l.dreamt)
+		return slices.Clone(l.target)
 	}
 	above, below := q(1e-3), q(-1e-3)
 	q(0)
@@ -143,5 +137,75 @@ func TestTheHoldFollowsTheStatesMemory(t *testing.T) {
 		if got := p.hold(); got != c.want {
 			t.Errorf("%+v: hold %d", c, got)
 		}
+	}
+}
+
+// With a reward of 1 and a chance p of falling at every step, V = 1/(1 - discount (1 - p)).
+// The state is noise, so the model is inexact and real falls enter the target.
+func TestTheValueCountsRareFalls(t *testing.T) {
+	const p, discount = 0.02, 0.99
+	spec := oneAction(1)
+	s := Defaults(spec)
+	s.Hold, s.Warmup, s.Discount, s.Real, s.Recency, s.Updates, s.Hidden, s.CriticHidden = 1, 1e6, discount, 1, 0, 1, []int{16}, nil
+	a, r, sum := newAgent(t, spec, s), rng.Seed(3).Rand(), 0.0
+	g := a.critic.(*guide)
+	for i := range 12000 {
+		observe(t, a, learn.Transition{Observation: []float64{r.NormFloat64()}, Next: []float64{r.NormFloat64()},
+			Action: []float64{0}, Reward: 1, Terminated: i%50 == 49})
+		if a.Update() && i >= 10000 {
+			sum += valueUnit*float64(g.lessons[0].value.Output.Row(0)[0]) - g.forever(0)
+		}
+	}
+	must.Near(t, "V", sum/2000, 1/(1-discount*(1-p)), 5)
+}
+
+// The discount shows 100 decisions, and half an episode is 500.
+func TestAFallForfeitsWhatTheDiscountHides(t *testing.T) {
+	for episode, hidden := range map[int]float64{1000: 400, 100: 0, 0: 0} {
+		spec := oneAction(1)
+		spec.EpisodeSteps = episode
+		s := Defaults(spec)
+		s.Hold, s.Warmup, s.Discount = 1, 1e6, 0.99
+		a := newAgent(t, spec, s)
+		for _, reward := range []float64{2, 4, 100} { // a prize at the end is no part of the pace
+			observe(t, a, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}, Reward: reward, Terminated: reward == 100})
+		}
+		a.world.refresh()
+		g := a.critic.(*guide)
+		must.Near(t, "the charge", (g.forever(0)-g.ended())*g.units[g.reward].spread, 3*hidden, 1e-6)
+	}
+}
+
+// The age is u^(1 + recency), so the newest quarter gets 4^(-1/(1 + recency)) of the draws.
+func TestBatchesFavourRecentDecisions(t *testing.T) {
+	for recency, want := range map[float64]float64{0: 0.25, 1: 0.5} {
+		s := Defaults(oneAction(1))
+		s.Hold, s.Warmup, s.Recency = 1, 1e6, recency
+		a := newAgent(t, oneAction(1), s)
+		for range 401 {
+			observe(t, a, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}})
+		}
+		shard, recent := a.shards[0], 0.0
+		for i := range 100 {
+			shard.draw(rng.Seed(1).At(i))
+			for _, pick := range shard.picks {
+				recent += float64(pick/300) / float64(100*len(shard.picks))
+			}
+		}
+		must.Near(t, "the newest quarter's share", recent, want, 0.02)
+	}
+}
+
+func TestAlphaFadesOnlyOnceThereIsSomethingToExploit(t *testing.T) {
+	s := Defaults(oneAction(1))
+	s.Hold, s.Warmup, s.Early, s.Fade = 2, 1e6, 1, 0
+	a := newAgent(t, oneAction(1), s)
+	for _, c := range []struct{ reward, factor float64 }{{0, s.EarlyAlpha}, {1, 1}} {
+		for range 8 {
+			observe(t, a, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}, Reward: c.reward})
+		}
+		a.world.refresh()
+		a.tune()
+		must.Near(t, "alpha", a.planner.Alpha, c.factor*s.Alpha, 1e-12)
 	}
 }

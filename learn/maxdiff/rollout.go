@@ -21,7 +21,7 @@ type critic interface {
 	// trainer returns the function that takes its gradients on a drawn shard.
 	trainer(*shard) func()
 	optimisers() nn.Group
-	// conclude ends an update.
+	// conclude follows the trainers, before the optimisers step.
 	conclude()
 	save(state map[string]any)
 }

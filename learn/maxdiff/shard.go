@@ -15,10 +15,11 @@ type shard struct {
 	first   int       // its first sample's place in the batch
 	picks   []int     // rows of the replay
 	columns sim.Batch // those rows, transposed
+	key     rng.Key   // for any noise that goes with them
 }
 
 func (w *world) newShard(first, samples int) *shard {
-	return &shard{w.newEncoder(samples), first, make([]int, samples), sim.NewBatch(w.width, samples)}
+	return &shard{encoder: w.newEncoder(samples), first: first, picks: make([]int, samples), columns: sim.NewBatch(w.width, samples)}
 }
 
 func (s *shard) state() sim.Batch { return s.columns[:s.states] }
@@ -27,8 +28,10 @@ func (s *shard) state() sim.Batch { return s.columns[:s.states] }
 // not known yet.
 func (s *shard) draw(key rng.Key) {
 	n := s.replay.Len() - 1
+	s.key = key.For("noise").At(s.first)
 	for k := range s.picks {
-		s.picks[k] = key.At(s.first + k).IntN(n)
+		age := math.Pow(1-key.At(s.first+k).Uniform(), 1+s.s.Recency)
+		s.picks[k] = min(int(float64(n)*(1-age)), n-1)
 		for i, x := range s.replay.Row(s.picks[k]) {
 			s.columns[i][k] = float64(x)
 		}

@@ -2,7 +2,6 @@ package maxdiff
 
 import (
 	"math"
-	"slices"
 
 	"github.com/caliber/caliber/env"
 	"github.com/caliber/caliber/internal/kernel"
@@ -35,15 +34,7 @@ func newWorld(m *memory, facts env.Facts, s *Settings, key rng.Key) *world {
 	if !s.Normalise {
 		facts = env.Facts{}
 	}
-	for c := range m.states {
-		switch {
-		case slices.Contains(facts.Ignore, c):
-		case slices.Contains(facts.Angles, c):
-			w.angles = append(w.angles, c)
-		default:
-			w.plain = append(w.plain, c)
-		}
-	}
+	w.plain, w.angles = facts.Split(m.states)
 	w.features = len(w.plain) + 2*len(w.angles)
 	w.net = nn.New(w.inputs(), s.Hidden, m.states+2, lastLayer, key)
 	w.adam = newAdam(w.net, s)
@@ -160,5 +151,5 @@ func (w *world) save(state map[string]any) {
 	w.adam.State(state, "model")
 	w.scaler.State(state, "scaler")
 	state["model.log_sd"], state["model.log_sd_adam_mean"], state["model.log_sd_adam_square"] = w.logSD, w.logSDMean, w.logSDSquare
-	state["can_end"] = &w.canEnd
+	state["can_end"], state["span"], state["pace"] = &w.canEnd, &w.span, &w.pace
 }
