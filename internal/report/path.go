@@ -46,7 +46,7 @@ func (f frame) thinPath(points []point, budget int) []point {
 		pieces = slices.DeleteFunc(pieces, func(piece []point) bool {
 			own := around(piece)
 			extreme := own.x.low == all.x.low || own.x.high == all.x.high || own.y.low == all.y.low || own.y.high == all.y.high
-			return !f.tread(seen, cells, piece) && !(extreme && cells > 8) // a path along a wall has many extremes
+			return !f.tread(seen, cells, piece) && (!extreme || cells <= 8) // a path along a wall has many extremes
 		})
 		kept = join(pieces)
 	}
