@@ -12,8 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caliber/caliber/control/synthesis"
 	"github.com/caliber/caliber/infer/rattling"
 	"github.com/caliber/caliber/internal/must"
+	"github.com/caliber/caliber/sim/floor"
+	"github.com/caliber/caliber/traj"
 )
 
 // printed runs an experiment as the command does, and returns its rows' cells by quantity.
@@ -77,6 +80,15 @@ func TestMeasures(t *testing.T) {
 		t.Errorf("the fullest balls are at %v", centres)
 	}
 	must.Near(t, "median", quantile(0.5, []float64{3, math.Inf(1), 1}), 3, 0)
+	if some, empty := listed("%g", []float64{2, 3}), listed("%g", nil); some != "2, 3" || empty != "none" {
+		t.Errorf("the lists are %q and %q", some, empty)
+	}
+}
+
+func TestAJumpOverAWallIsUnsafe(t *testing.T) {
+	run := &synthesis.Run{Floor: must.Get(floor.Parse("..#..\n", 1)), Agents: make([]synthesis.Agent, 1)}
+	path := traj.Even(1, []float64{0.5, 1.5, 3.5, 4.5}, []float64{0.5, 0.5, 0.5, 0.5})
+	must.Near(t, "unsafe steps", float64(unsafeSteps([]journey{{run, []traj.Path{path}}})), 1, 0)
 }
 
 func TestNamesAreCheckedFirst(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/caliber/caliber/infer/spread"
 	"github.com/caliber/caliber/internal/report"
 	"github.com/caliber/caliber/sim"
+	"github.com/caliber/caliber/sim/floor"
 	"github.com/caliber/caliber/traj"
 )
 
@@ -59,13 +60,13 @@ func hopperDiffusion(ctx context.Context, s size) (r result, err error) {
 
 // exploration sets the planner's coverage of a map beside that of random actions
 // through the same safety filter.
-func exploration(ctx context.Context, floor string, agents, seeds int) (r result, planned []journey, err error) {
+func exploration(ctx context.Context, mapName string, agents, seeds int) (r result, planned []journey, err error) {
 	growth := report.Plot{X: "time (s)", Y: "coverage (%)"}
 	for _, policy := range []struct {
 		name, setting string
 		colour        int
 	}{{"MaxDiff", "planner", blue}, {"random actions", "random", report.Grey}} {
-		journeys, err := hop(ctx, seeds, hopperSteps, func(c *synthesis.Settings) { c.Map, c.Agents, c.Policy = floor, agents, policy.setting })
+		journeys, err := hop(ctx, seeds, hopperSteps, func(c *synthesis.Settings) { c.Map, c.Agents, c.Policy = mapName, agents, policy.setting })
 		if err != nil {
 			return r, nil, err
 		}
@@ -156,10 +157,26 @@ func hopperGoal(ctx context.Context, s size) (r result, err error) {
 	return r, nil
 }
 
+// unsafeSteps adds to the runs' own counts, which judge by the filter's margins and so
+// cannot show a fault in them, the steps that touch a wall's cell.
 func unsafeSteps(journeys []journey) (steps int) {
 	for _, j := range journeys {
-		for _, a := range j.Agents {
-			steps += a.Unsafe
+		for i, a := range j.Agents {
+			steps += a.Unsafe + stepsInWalls(j.Floor, j.paths[i])
+		}
+	}
+	return steps
+}
+
+// stepsInWalls tries 33 points along each step of a path.
+func stepsInWalls(plan *floor.Plan, p traj.Path) (steps int) {
+	x, y := p.Values[0], p.Values[1]
+	for i := range p.Len() - 1 {
+		for share := 0.0; share <= 1; share += 1.0 / 32 {
+			if plan.InWall(x[i]+share*(x[i+1]-x[i]), y[i]+share*(y[i+1]-y[i])) {
+				steps++
+				break
+			}
 		}
 	}
 	return steps

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -31,10 +32,11 @@ func meanAndRange(format string, values []float64) string {
 	return mean + fmt.Sprintf(" ("+format+" to "+format+")", slices.Min(values), slices.Max(values))
 }
 
-// listed writes "1, 2, 3", each number in a format.
-func listed(format string, values []float64) (text string) {
+// listed writes "1, 2, 3", each number in a format, or "none".
+func listed(format string, values []float64) string {
+	var words []string
 	for _, v := range values {
-		text += fmt.Sprintf(", "+format, v)
+		words = append(words, fmt.Sprintf(format, v))
 	}
-	return text[len(", "):]
+	return cmp.Or(strings.Join(words, ", "), "none")
 }
