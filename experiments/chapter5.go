@@ -17,19 +17,19 @@ import (
 var chapter5 = []experiment{
 	{
 		name: "controllability", source: "Fig. 5.1",
-		claim: "as a point mass gets harder to steer, NN-MPPI and SAC fail and MaxDiff does not",
+		claim: "As a point mass gets harder to steer, NN-MPPI and SAC fail and MaxDiff does not",
 		small: "default preset, 3 seeds of 20,000 steps", full: "thesis preset, 10 seeds of 100,000 steps",
 		run: inLab(controllability),
 	},
 	{
 		name: "swimmers", source: "Fig. 5.3",
-		claim: "returns rise with alpha and then collapse; MaxDiff beats the others and hardly varies between seeds",
+		claim: "Returns rise with alpha and then collapse; MaxDiff beats the others and hardly varies between seeds",
 		small: "default preset, 3 seeds of 12,000 steps per alpha and 20,000 per agent", full: "thesis preset, 10 seeds of a million steps",
 		run: inLab(swimmers),
 	},
 	{
 		name: "transfer", source: "Fig. 5.4",
-		claim: "deployed in the other swimmer, MaxDiff gains and the others lose",
+		claim: "Deployed in the other swimmer, MaxDiff gains and the others lose",
 		small: "default preset, 3 seeds of 20,000 steps, 2 episodes per deployment",
 		full:  "thesis preset, 10 seeds of a million steps, 100 episodes per deployment",
 		run:   inLab(transfer),

@@ -16,7 +16,7 @@ var registry = slices.Concat(chapter2, chapter3, chapter4, chapter5, slides)
 // An experiment regenerates one result of a source.
 type experiment struct {
 	name   string // on the command line, and of its picture
-	source string // "Fig. 2.4" or "slide 12"
+	source string // such as "Fig. 2.4"
 	claim  string // what the source says, in a line
 	// small and full state the two sizes. An empty full means that there is only one.
 	small, full string

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,9 +22,10 @@ func TestEveryExperimentIsOnThePage(t *testing.T) {
 				t.Errorf("the section on %s lacks %q", e.name, part)
 			}
 		}
-		summary := regexp.MustCompile(`(?m)^\| \[` + e.name + `\]\(#` + e.name + `\) .*\| (Reproduced|Partly|Not reproduced) \|`).FindStringSubmatch(page)
+		row := fmt.Sprintf("| [%s](#%[1]s) | %s | %s | ", e.name, e.source, e.claim)
+		summary := regexp.MustCompile(regexp.QuoteMeta(row) + `(Reproduced|Partly|Not reproduced) \|`).FindStringSubmatch(page)
 		if summary == nil || !strings.Contains(section, "**"+summary[1]+".**") {
-			t.Errorf("%s needs the same verdict in the summary and in its section", e.name)
+			t.Errorf("the summary needs %q and the verdict of that section", row)
 		}
 		if picture, err := os.Stat("../docs/results/" + e.name + ".png"); err != nil {
 			t.Error(err)
