@@ -10,13 +10,13 @@ import (
 )
 
 // An Estimate is the logarithm of a sampled mean, scaled. Its Error and Bias are
-// the leading terms for many samples: trust them only if Effective is in the
+// the leading terms for many samples: trust them only if ESS is in the
 // dozens, since what is missed is the rare sample with a large weight.
 type Estimate struct {
-	Value     float64
-	Error     float64 // the standard error
-	Bias      float64 // how far Value is expected to lie above the truth
-	Effective float64 // the effective number of samples, (Σ w)²/Σ w²
+	Value float64
+	Error float64 // the standard error
+	Bias  float64 // how far Value is expected to lie above the truth
+	ESS   float64 // the effective number of samples, (Σ w)²/Σ w²
 }
 
 // FreeEnergy estimates a free-energy difference by Jarzynski's equality,

@@ -17,7 +17,7 @@ var ErrTooFew = errors.New("too few windows to estimate a density")
 
 // A Density is the steady state at each of some windows, estimated from the
 // volume that holds their nearest neighbours: that of a ball or, if it is smaller
-// and Settings.Normalize is set, of an ellipsoid shaped like the data nearby.
+// and Settings.Normalise is set, of an ellipsoid shaped like the data nearby.
 type Density struct {
 	LogP []float64
 	// NearR is the mean rattling of those neighbours.
@@ -84,7 +84,7 @@ func (w Windows) densityAt(at Windows, skip func(i int) (from, to int)) (Density
 		}
 	}
 	d, sought := float64(len(varying)), k
-	if w.Settings.Normalize && d > 1 {
+	if w.Settings.Normalise && d > 1 {
 		sought = shapeNeighbours(k, len(varying))
 	}
 	logGamma, _ := math.Lgamma(d/2 + 1)
@@ -107,7 +107,7 @@ func (w Windows) densityAt(at Windows, skip func(i int) (from, to int)) (Density
 				density.NearR[i] += w.R[near.number] / float64(k)
 			}
 			logVolume := d / 2 * math.Log(square)
-			if w.Settings.Normalize && square < rounding*rounding || square == 0 {
+			if w.Settings.Normalise && square < rounding*rounding || square == 0 {
 				logVolume = d * math.Log(finest/2) // a repeated configuration is as dense as the data can show
 			} else if sought > k && found[sought-1].number >= 0 {
 				for row, c := range varying {

@@ -38,7 +38,7 @@ type Settings struct {
 	Stride     float64 `yaml:"stride" help:"time between the starts of windows; 0 takes a quarter of a window" min:"0"`
 	MaxGap     float64 `yaml:"max_gap" help:"longest time between frames to interpolate across; 0 takes 1.5 frames, or 3 if they are uneven" min:"0"`
 	Coverage   float64 `yaml:"coverage" help:"least share of a window that must lie outside gaps" min:"0.25" max:"1"`
-	Normalize  bool    `yaml:"normalize" help:"whether neighbourhoods take the shape of the data, and the ridge is in units of each observable's standard deviation"`
+	Normalise  bool    `yaml:"normalise" help:"whether neighbourhoods take the shape of the data, and the ridge is in units of each observable's standard deviation"`
 	Ridge      float64 `yaml:"ridge" help:"variance added to each observable, which keeps the rattling of a still system finite" above:"0"`
 	Neighbours int     `yaml:"neighbours" help:"nearest windows from which a density is estimated" min:"2" max:"1000"`
 	Pool       int     `yaml:"pool" help:"most windows among which neighbours are sought; more are thinned evenly" min:"100"`
@@ -50,7 +50,7 @@ type Settings struct {
 
 // Defaults returns settings that suit any recording.
 func Defaults() Settings {
-	return Settings{Coverage: 0.75, Normalize: true, Ridge: 1e-9, Neighbours: 10, Pool: 20_000, Shifts: 1999}
+	return Settings{Coverage: 0.75, Normalise: true, Ridge: 1e-9, Neighbours: 10, Pool: 20_000, Shifts: 1999}
 }
 
 // Windows holds the rattling of many configurations, in order of run and time.
@@ -120,7 +120,7 @@ func (g *gauge) rattling(v [][]float64) float64 {
 func (w Windows) units() []float64 {
 	units := slices.Repeat([]float64{1}, len(w.Q))
 	for c, q := range w.Q {
-		if sd := stat.StdDev(q, nil); w.Settings.Normalize && !w.Observables.isAngle(c) && sd > 1e-12*math.Abs(q[0]) {
+		if sd := stat.StdDev(q, nil); w.Settings.Normalise && !w.Observables.isAngle(c) && sd > 1e-12*math.Abs(q[0]) {
 			units[c] = sd
 		}
 	}

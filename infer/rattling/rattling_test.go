@@ -64,7 +64,7 @@ func TestOf(t *testing.T) {
 	}
 	must.Near(t, "R", Of(0.1, 1e-9, q), -0.620402479884, 1e-11)
 	s := Defaults()
-	s.Normalize = false
+	s.Normalise = false
 	must.Near(t, "R of a window", must.Get(Measure([]traj.Path{traj.Even(0.1, q...)}, plain(2), s)).R[0], -0.620402479884, 1e-11)
 }
 

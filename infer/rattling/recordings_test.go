@@ -31,7 +31,7 @@ func smarticles(t *testing.T, name string, scale float64) (r traj.Recording, pul
 func strobed(t *testing.T, names ...string) Windows {
 	t.Helper()
 	s := Defaults()
-	s.Step, s.Window, s.MaxGap, s.Coverage, s.Normalize = 0.1, 5.6, 0.5, 1, false
+	s.Step, s.Window, s.MaxGap, s.Coverage, s.Normalise = 0.1, 5.6, 0.5, 1, false
 	var paths []traj.Path
 	for _, name := range names {
 		r, pulses := smarticles(t, name, 1/53.54)

@@ -298,7 +298,7 @@ func (r Result) Lowest(n int) (lowest []int) {
 		order[i] = i
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(score[a], score[b]), a-b) })
-	r.Settings.Normalize = true
+	r.Settings.Normalise = true
 	points := r.points(r.units())
 	for _, i := range order {
 		isNear := func(j int) bool { return squareDistance(points[i], points[j]) < float64(len(r.Q))/4 }

@@ -138,7 +138,7 @@ func Analyze(paths []traj.Path, s Settings) (Result, error) {
 			r.Portraits = append(r.Portraits, s.portrait(p))
 		}
 	}
-	for _, coordinates := range s.normalize(r.Portraits) {
+	for _, coordinates := range s.normalise(r.Portraits) {
 		r.embeddings = append(r.embeddings, embed(coordinates, s.Dimension, delay))
 	}
 	if s.Radius == nil {
@@ -209,9 +209,9 @@ func (s Settings) portrait(p traj.Path) traj.Path {
 	return p
 }
 
-// normalize returns the portraits' coordinates, each in units of its standard
+// normalise returns the portraits' coordinates, each in units of its standard
 // deviation within pieces. One that varies by rounding alone becomes 0.
-func (s Settings) normalize(portraits []traj.Path) [][][]float64 {
+func (s Settings) normalise(portraits []traj.Path) [][][]float64 {
 	scaled := make([][][]float64, len(portraits))
 	flat := false
 	for c := range portraits[0].Values {
