@@ -25,21 +25,21 @@ linters:
       # Imports run one way. Each rule lists what its tier may not reach.
       rules:
         base:
-          files: ["${config-path}/internal/{kernel,large,rng,parallel,settings,entropy,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain}/**", "!$test"]
+          files: ["${config-path}/internal/{kernel,large,rng,parallel,settings,entropy,logspace,sparse,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/sim
         sim:
-          files: ["${config-path}/internal/{kernel,large,rng,parallel,settings,entropy,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain,sim}/**", "!$test"]
+          files: ["${config-path}/internal/{kernel,large,rng,parallel,settings,entropy,logspace,sparse,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain,sim}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/env
             - pkg: github.com/caliber/caliber/infer
             - pkg: github.com/caliber/caliber/control
         methods:
-          files: ["${config-path}/internal/{kernel,large,rng,parallel,settings,entropy,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain,sim,env,infer,control}/**", "!$test"]
+          files: ["${config-path}/internal/{kernel,large,rng,parallel,settings,entropy,logspace,sparse,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain,sim,env,infer,control}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/learn
         learning:
-          files: ["${config-path}/internal/{kernel,large,rng,parallel,settings,entropy,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain,sim,env,infer,control,learn}/**", "!$test"]
+          files: ["${config-path}/internal/{kernel,large,rng,parallel,settings,entropy,logspace,sparse,table,gridmap,nn}/**", "${config-path}/{vec,traj,chain,sim,env,infer,control,learn}/**", "!$test"]
           deny:
             - pkg: github.com/caliber/caliber/run
         library:

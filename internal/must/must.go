@@ -26,8 +26,12 @@ func Succeed(t testing.TB, err error) {
 // Fail requires an error whose message holds every part.
 func Fail(t testing.TB, err error, parts ...string) {
 	t.Helper()
+	if err == nil {
+		t.Errorf("got no error, want one with %q", parts)
+		return
+	}
 	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
+		if !strings.Contains(err.Error(), part) {
 			t.Errorf("got the error %v, want one with %q", err, part)
 		}
 	}
