@@ -42,6 +42,7 @@ type Agent struct {
 	held     int       // steps in that row
 
 	decisions, updates        int
+	maturity                  int     // the decisions that count toward alpha's fading
 	due                       float64 // updates
 	costSpread, entropySpread float64 // over the samples of a plan, averaged
 }
@@ -168,11 +169,7 @@ func (a *Agent) wander(action []float64, key rng.Key) {
 // typical change unless the settings give their scales.
 func (a *Agent) tune() {
 	p := a.planner
-	if a.world.featureless() {
-		p.Alpha = a.s.Alpha * a.s.alphaFactor(0, false)
-	} else {
-		p.Alpha = a.s.Alpha * a.s.alphaFactor(a.decisions, a.world.canEnd || a.hold == 1)
-	}
+	p.Alpha = a.s.Alpha * a.s.alphaFactor(a.maturity, a.world.canEnd || a.hold == 1 && !a.world.featureless())
 	perReward := a.world.units[a.world.reward].scale // the planner's costs are in standard units
 	p.Lambda = a.s.Lambda * perReward
 	if a.s.AlphaUnit == "reward" {
@@ -212,10 +209,7 @@ func (a *Agent) Observe(t learn.Transition) error {
 		row[w.ending] = terminated
 	case t.Truncated:
 		row[w.ending] = cut
-		if a.age < a.spec.EpisodeSteps { // taken to go on as it ended
-			row[w.ending] = strayed
-			row[w.reward] *= float64(a.hold) / float64(a.held)
-		}
+		row[w.reward] *= float64(a.hold) / float64(a.held) // taken to go on as it ended
 		if a.s.Critic == "short" {
 			if err := a.decide(row[w.nextAction:w.ending], t.Next); err != nil {
 				return err
@@ -226,6 +220,9 @@ func (a *Agent) Observe(t learn.Transition) error {
 	w.span = float64(a.spec.EpisodeSteps) / float64(a.hold)
 	a.held = 0
 	a.decisions++
+	if a.maturity+1 < a.s.Early || !w.featureless() {
+		a.maturity++
+	}
 	if w.replay.Len() > a.s.Batch {
 		a.due += a.s.Updates
 	}
@@ -285,7 +282,7 @@ func (a *Agent) State() learn.State {
 		"episode": &a.episode, "training": &a.training, "age": &a.age, "plan": a.planner.Plan(),
 		"hold": &a.hold, "probe.trace": a.probe.trace, "probe.age": a.probe.age, "probe.steps": &a.probe.steps,
 		"action": a.action, "left": &a.left, "decision": a.decision, "held": &a.held,
-		"decisions": &a.decisions, "updates": &a.updates, "due": &a.due,
+		"decisions": &a.decisions, "updates": &a.updates, "maturity": &a.maturity, "due": &a.due,
 		"cost_spread": &a.costSpread, "entropy_spread": &a.entropySpread,
 	}
 	a.world.save(state)

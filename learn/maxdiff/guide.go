@@ -66,7 +66,7 @@ func (g *guide) appraise(value *nn.Pass) []float32 {
 	reward := g.units[g.reward]
 	low, high := reward.low/(1-g.s.Discount), reward.high/(1-g.s.Discount)
 	if g.canEnd {
-		ended := g.ended() - reward.shift
+		ended := g.s.Discount * g.ended()
 		low, high = min(low, ended+reward.low), max(high, ended+reward.high)
 	}
 	values := value.Output.Row(0)
@@ -81,8 +81,8 @@ func (g *guide) appraise(value *nn.Pass) []float32 {
 	return values
 }
 
-// Roller implements mppi.Model. Rewards get their mean back, so that a
-// termination, after which nothing is earned, costs what it should.
+// Roller implements mppi.Model. Worth is counted from the value after a
+// termination, so a sample that has ended earns nothing more.
 func (g *guide) Roller(samples int) func(*mppi.Block) {
 	r := g.newRollout(samples)
 	policy, value := g.rolloutPass(g.policy, r.input), g.rolloutPass(g.valueAdam.Target, r.input)
@@ -90,7 +90,7 @@ func (g *guide) Roller(samples int) func(*mppi.Block) {
 	return func(b *mppi.Block) {
 		vec.Fill(r.alive, 1)
 		r.setState(b.States[0])
-		weight := 1.0
+		weight, ended := 1.0, g.ended()
 		for t, correction := range b.Actions {
 			policy.Forward()
 			for a := range action {
@@ -98,7 +98,7 @@ func (g *guide) Roller(samples int) func(*mppi.Block) {
 			}
 			r.setAction(action)
 			r.step(b.States[t+1], b.States[t])
-			r.earn(b, weight, r.rewards(), -weight*g.units[g.reward].shift)
+			r.earn(b, weight, r.rewards(), -weight*(1-g.s.Discount)*ended)
 			r.thin(b, t)
 
 			r.setState(b.States[t+1])
@@ -107,7 +107,7 @@ func (g *guide) Roller(samples int) func(*mppi.Block) {
 			if t < len(b.Actions)-1 {
 				stop *= 1 - g.s.Trace
 			}
-			r.earn(b, stop*valueUnit, g.appraise(value), -stop*g.ended())
+			r.earn(b, stop*valueUnit, g.appraise(value), -stop*ended)
 			weight -= stop
 		}
 	}

@@ -169,11 +169,7 @@ func (l *lesson) improveValue() {
 
 	share, bySigma, pull := 1/float64(l.s.Batch), l.value.OutputGradient.Row(1), 0.0
 	for k, v := range l.value.Output.Row(0) {
-		target := l.target[k]
-		if l.shard.columns[l.ending][k] == strayed { // nothing would correct a guess at what lies beyond
-			target = l.forever(l.shard.columns[l.reward][k])
-		}
-		miss := float64(v) - target/valueUnit
+		miss := float64(v) - l.target[k]/valueUnit
 		excess := 1 - min(miss*miss*precision[k], 10)
 		if logSigma[k] == lowest && excess > 0 || logSigma[k] == highest && excess < 0 {
 			excess = 0

@@ -24,7 +24,6 @@ type layout struct {
 const (
 	continued  = iota // the next row follows on
 	cut               // the future counts, but was not seen
-	strayed           // the task cut the episode short for where it went, so such a future is never seen
 	terminated        // nothing follows
 )
 
@@ -89,7 +88,10 @@ func (m *memory) add(decision []float64) {
 const paceWindow = 5000
 
 // featureless reports whether nothing seen so far was better than anything else.
-func (m *memory) featureless() bool { return !m.canEnd && m.units[m.reward].spread == 0 }
+func (m *memory) featureless() bool {
+	least, most := m.scaler.Least[m.reward], m.scaler.Most[m.reward]
+	return m.normalise && !m.canEnd && most-least <= 1e-12*math.Abs(most)
+}
 
 // interrupt marks that the next row will not follow on from the newest.
 func (m *memory) interrupt() {

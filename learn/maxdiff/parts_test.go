@@ -85,9 +85,9 @@ func TestRowsSumHeldStepsWrapAnglesAndNeverSpanAReset(t *testing.T) {
 	episode(3, true)
 	episode(1, false)
 	want := [][]float32{ // state, change, reward, action, next action, ending, brief
-		{2, 2, 2, 0.0625, 0.3125, continued, 0}, {4 - 2*math.Pi, 2, 2, 0.3125, 0.5, continued, 0}, {6 - 2*math.Pi, 1, 1, 0.5, 0.5, cut, 1},
+		{2, 2, 2, 0.0625, 0.3125, continued, 0}, {4 - 2*math.Pi, 2, 2, 0.3125, 0.5, continued, 0}, {6 - 2*math.Pi, 1, 2, 0.5, 0.5, cut, 1},
 		{2, 2, 2, 0.0625, 0.25, continued, 0}, {4 - 2*math.Pi, 1, 1, 0.25, 0.25, terminated, 1},
-		{2, 1, 2, 0, 0, strayed, 1},
+		{2, 1, 2, 0, 0, cut, 1},
 	}
 	var got [][]float32
 	for i := range a.Replay().Len() {
@@ -196,13 +196,15 @@ func TestBatchesFavourRecentDecisions(t *testing.T) {
 	}
 }
 
+// The hold does not divide the episode, and that alone is nothing to exploit.
 func TestAlphaFadesOnlyOnceThereIsSomethingToExploit(t *testing.T) {
 	s := Defaults(oneAction(1))
-	s.Hold, s.Warmup, s.Early, s.Fade = 2, 1e6, 1, 0
+	s.Hold, s.Warmup, s.Early, s.Fade = 3, 1e6, 1, 3
 	a := newAgent(t, oneAction(1), s)
-	for _, c := range []struct{ reward, factor float64 }{{0, s.EarlyAlpha}, {1, 1}} {
-		for range 8 {
-			observe(t, a, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}, Reward: c.reward})
+	for _, c := range []struct{ reward, factor float64 }{{-0.1, 50}, {-0.1, 50}, {1, 1 + 49.0/2}} {
+		a.Begin(1, true)
+		for i := range 10 {
+			observe(t, a, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}, Reward: c.reward, Truncated: i == 9})
 		}
 		a.world.refresh()
 		a.tune()

@@ -21,7 +21,7 @@ import (
 type Settings struct {
 	mppi.Settings `yaml:",inline"`
 	AlphaUnit     string  `yaml:"alpha_unit"  help:"reward takes alpha as it is; spread takes it as the entropy's spread over the samples, relative to the cost's" oneof:"reward spread"`
-	EarlyAlpha    float64 `yaml:"early_alpha" help:"factor on alpha at the start of training; at most 5 in a task that has terminated, or whose hold is 1" min:"0"`
+	EarlyAlpha    float64 `yaml:"early_alpha" help:"factor on alpha at the start of training; at most 5 in a task that has terminated, or whose hold is 1 and whose rewards vary" min:"0"`
 	Early         int     `yaml:"early"       help:"decisions for which that factor holds" min:"0"`
 	Fade          int     `yaml:"fade" help:"further decisions after which the factor is halfway back to 1; 0 ends it at once" min:"0"`
 	Warmup        int     `yaml:"warmup" help:"decisions taken at random before the first plan" min:"0"`
