@@ -101,7 +101,7 @@ func (d drops) breathing() (radii []traj.Path) {
 // except that it seeks few diagonal lines, which no figure uses.
 func (d drops) recurrence() (recurrence.Result, error) {
 	s := recurrence.Defaults()
-	s.MaxLag = new(30.0)
+	s.MaxApart = new(30.0)
 	return recurrence.Analyze(d.breathing(), s)
 }
 

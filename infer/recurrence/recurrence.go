@@ -41,7 +41,7 @@ type Settings struct {
 	Rate      float64  `yaml:"rate" help:"share of pairs that the default radius takes in" above:"0" max:"0.5"`
 	Theiler   *float64 `yaml:"theiler" help:"pairs at most this far apart in time are left out of the lines; by default the embedding's span" min:"0"`
 	MinLine   *int     `yaml:"min_line" help:"fewest samples in a line that counts as deterministic; by default the delay plus 4, or 2 with no embedding" min:"2"`
-	MaxLag    *float64 `yaml:"max_lag" help:"longest time between two samples that are compared for lines; by default 20,000 steps or 20 periods" above:"0"`
+	MaxApart  *float64 `yaml:"max_apart" help:"longest time between two samples that are compared for lines; by default 20,000 steps or 20 periods" above:"0"`
 	Bin       *float64 `yaml:"bin" help:"width of the bins of return times; by default a tenth of the typical one, and at least 2 steps" above:"0"`
 }
 
@@ -159,13 +159,13 @@ func Analyze(paths []traj.Path, s Settings) (Result, error) {
 	if !math.IsNaN(r.Period) {
 		band = max(band, int(20*r.Period/step))
 	}
-	band = steps(&s.MaxLag, step, 1, min(longest.Len()-span-1, max(band, 2*theiler)))
+	band = steps(&s.MaxApart, step, 1, min(longest.Len()-span-1, max(band, 2*theiler)))
 	work := 0.0
 	for _, e := range r.embeddings {
 		work += float64(len(e.rows)) * float64(e.len()) * float64(min(band, e.len()))
 	}
 	if work > MaxWork {
-		return Result{}, fmt.Errorf("comparing these samples takes %.2g operations, past the limit of %g; raise step or lower max_lag", work, float64(MaxWork))
+		return Result{}, fmt.Errorf("comparing these samples takes %.2g operations, past the limit of %g; raise step or lower max_apart", work, float64(MaxWork))
 	}
 	r.Settings, r.Lines = s, findLines(r.embeddings, *s.Radius, theiler, band, *s.MinLine)
 	return r, nil

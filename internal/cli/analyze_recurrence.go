@@ -72,7 +72,7 @@ func (a *recurrenceAnalysis) analyze(files []string) (*findings, error) {
 		f.choose("clipped", "%s far outside the signal's usual range", counted(r.Clipped, "value"))
 	}
 	f.choose("embedding", "dimension %d, delay %.4g, Euclidean radius %.4g", s.Dimension, *s.Delay, *s.Radius)
-	f.choose("lines", "min_line %d samples, at lags above theiler %.4g up to max_lag %.6g", *s.MinLine, *s.Theiler, *s.MaxLag)
+	f.choose("lines", "min_line %d samples, at lags above theiler %.4g up to max_apart %.6g", *s.MinLine, *s.Theiler, *s.MaxApart)
 	f.choose("return times", "from one entry into a neighbourhood to the next, bin %.4g", *s.Bin)
 	f.summary = report.Summary{
 		{Label: "period", Value: r.Period, Note: unit},
