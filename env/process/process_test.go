@@ -138,7 +138,7 @@ func TestFaultsInAStep(t *testing.T) {
 		`sleep 600 & exit 4`: "exit status 4",
 		`sleep 600`:          "no answer in 0.5 s",
 		`while echo 'last words'; do sleep 0.2; done`:      "no answer in 0.5 s",
-		`printf '{"observation":[0'`:                       "unexpected EOF",
+		`read -r _; printf '{"observation":[0'`:            "unexpected EOF",
 		`say '{"error":"too hot"}'`:                        "too hot",
 		`say '{"observation":[0],"reward":0}'`:             "observation has 1 numbers, not the 2",
 		`say '{"observation":[[0,0]],"reward":0}'`:         "[0 stands where a number must",
