@@ -131,7 +131,7 @@ func (a *Agent) decide(action, state []float64) error {
 		a.wander(action, key)
 		return nil
 	}
-	a.world.refresh()
+	a.refresh()
 	a.world.net.Round()
 	a.critic.round()
 	a.tune()
@@ -150,9 +150,16 @@ func (a *Agent) decide(action, state []float64) error {
 	return nil
 }
 
+// refresh derives what the networks' passes need from the agent's state, once
+// the hold is known.
+func (a *Agent) refresh() {
+	a.world.refresh()
+	a.world.span = float64(a.spec.EpisodeSteps) / float64(a.hold)
+}
+
 // wander draws a random action. The probe's are uniform. After it, a task
 // smooth enough for held actions gets large, persistent ones, and a jumpy task
-// gets ones too small to overturn it.
+// gets small ones, which seldom overturn it.
 func (a *Agent) wander(action []float64, key rng.Key) {
 	size, persistence := 1.0, 0.0
 	if a.hold == 1 {
@@ -217,7 +224,6 @@ func (a *Agent) Observe(t learn.Transition) error {
 		}
 	}
 	w.add(row)
-	w.span = float64(a.spec.EpisodeSteps) / float64(a.hold)
 	a.held = 0
 	a.decisions++
 	if a.maturity+1 < a.s.Early || !w.featureless() {
@@ -257,7 +263,7 @@ func (a *Agent) Update() bool {
 	}
 	a.due--
 	a.updates++
-	a.world.refresh()
+	a.refresh()
 	a.planner.Lend(len(a.shards), a.train)
 	a.critic.conclude()
 	for _, adam := range a.optimisers {

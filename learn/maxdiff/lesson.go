@@ -41,7 +41,7 @@ type lesson struct {
 	after                encoder // of next
 	byFeature, byAction  nn.Matrix
 	target, seen, weight []float64 // the value's target; its real part; the discount on V in that
-	noise, scale         []float64 // scratch
+	noise, logSigma      []float64 // scratch
 	slope                float32   // Σ |dQ/du|
 	pull                 float64   // the running mean size of the value's gradient
 }
@@ -54,7 +54,7 @@ func (g *guide) trainer(s *shard) func() {
 		dream: g.newPrediction(n, (*nn.Net).NewPass), next: sim.NewBatch(g.states, n), after: g.newEncoder(n),
 		byFeature: nn.NewMatrix(g.features, n), byAction: nn.NewMatrix(g.actions, n),
 		target: make([]float64, n), seen: make([]float64, n), weight: make([]float64, n),
-		noise: make([]float64, n), scale: make([]float64, n),
+		noise: make([]float64, n), logSigma: make([]float64, n),
 	}
 	l.ahead = g.valueAdam.Target.NewPass(l.after.input)
 	g.lessons = append(g.lessons, l)
@@ -158,7 +158,7 @@ func (l *lesson) recall() {
 func (l *lesson) improveValue() {
 	const lowest, highest, start, sigmaWeight = -9, 1, -2, 0.05 // of log σ
 	l.value.Forward()
-	logSigma, precision, weight := l.scale, l.noise, l.weight
+	logSigma, precision, weight := l.logSigma, l.noise, l.weight
 	vec.Fill(logSigma, start)
 	kernel.AddSingle(logSigma, logSigma, 1, l.value.Output.Row(1), 0)
 	vec.Clamp(logSigma, logSigma, lowest, highest)

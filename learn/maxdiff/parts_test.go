@@ -170,7 +170,7 @@ func TestAFallForfeitsWhatTheDiscountHides(t *testing.T) {
 		for _, reward := range []float64{2, 4, 100} { // a prize at the end is no part of the pace
 			observe(t, a, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}, Reward: reward, Terminated: reward == 100})
 		}
-		a.world.refresh()
+		a.refresh()
 		g := a.critic.(*guide)
 		must.Near(t, "the charge", (g.forever(0)-g.ended())*g.units[g.reward].spread, 3*hidden, 1e-6)
 	}
@@ -206,7 +206,7 @@ func TestAlphaFadesOnlyOnceThereIsSomethingToExploit(t *testing.T) {
 		for i := range 10 {
 			observe(t, a, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}, Reward: c.reward, Truncated: i == 9})
 		}
-		a.world.refresh()
+		a.refresh()
 		a.tune()
 		must.Near(t, "alpha", a.planner.Alpha, c.factor*s.Alpha, 1e-12)
 	}

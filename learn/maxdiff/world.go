@@ -151,5 +151,5 @@ func (w *world) save(state map[string]any) {
 	w.adam.State(state, "model")
 	w.scaler.State(state, "scaler")
 	state["model.log_sd"], state["model.log_sd_adam_mean"], state["model.log_sd_adam_square"] = w.logSD, w.logSDMean, w.logSDSquare
-	state["can_end"], state["span"], state["pace"] = &w.canEnd, &w.span, &w.pace
+	state["can_end"], state["pace"] = &w.canEnd, &w.pace
 }
