@@ -38,7 +38,7 @@ func choose[T any](large bool, ifSmall, ifLarge T) T {
 	return ifSmall
 }
 
-// features prints the tables of docs/timings.md. A case is "start-up", or any
+// features prints the tables of docs/benchmarks.md. A case is "start-up", or any
 // words of a feature's name.
 func features(cases []string) (err error) {
 	chosen := func(name string) bool {

@@ -15,7 +15,7 @@ import (
 )
 
 // smarticles loads a recording of three robots, and the times of its sync
-// pulses. docs/analysis.md says where the files come from.
+// pulses. docs/benchmarks.md says where the files come from.
 func smarticles(t *testing.T, name string, scale float64) (r traj.Recording, pulses []float64) {
 	t.Helper()
 	folder := os.Getenv("CALIBER_SMARTICLES")

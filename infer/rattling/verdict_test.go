@@ -72,7 +72,7 @@ func equilibrium(seed, runs, frames, d int, u potential) (paths []traj.Path) {
 
 var seeds = flag.Int("seeds", 2, "seeds of each case in TestVerdicts")
 
-// With -v -seeds 40 this prints the table in docs/analysis.md.
+// With -v -seeds 40 this prints the table in docs/benchmarks.md.
 func TestVerdicts(t *testing.T) {
 	walking := func(runs, windows, d int, diffusion law) func(int) []traj.Path {
 		return func(seed int) []traj.Path { return walks(seed, runs, windows, d, diffusion) }

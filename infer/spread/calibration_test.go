@@ -58,7 +58,7 @@ var kinds = []struct {
 }
 
 // TestCalibration checks how often estimate ± 1.96 errors, and the intervals, hold
-// the truth. With -v -sets 200 it prints the table in docs/analysis.md.
+// the truth. With -v -sets 200 it prints the table in docs/benchmarks.md.
 func TestCalibration(t *testing.T) {
 	var covered, all float64
 	for _, kind := range kinds {
