@@ -57,6 +57,11 @@ type child struct {
 	timedOut  atomic.Bool
 }
 
+// A receiver is the reader of a child's answers.
+type receiver struct{ pipe *os.File }
+
+func (r receiver) Read(dst []byte) (int, error) { return receive(r.pipe, dst) }
+
 // start runs cmd, which will have grace to end by itself once told to stop.
 func start(cmd *exec.Cmd, grace time.Duration, log io.Writer) (*child, error) {
 	childIn, stdin, errIn := blockingPipe()
@@ -66,7 +71,7 @@ func start(cmd *exec.Cmd, grace time.Duration, log io.Writer) (*child, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = childIn, childOut, childErr
 	c := &child{
 		cmd: cmd, stdin: stdin, stdout: stdout, stderr: stderr, childOut: childOut,
-		reader: bufio.NewReader(stdout), output: &transcript{log: log}, grace: grace,
+		reader: bufio.NewReader(receiver{stdout}), output: &transcript{log: log}, grace: grace,
 		exited: make(chan struct{}), stderrClosed: make(chan struct{}),
 	}
 	c.lines = bufio.NewScanner(c.reader)
@@ -123,8 +128,7 @@ func (c *child) exchange(request []byte, timeout time.Duration) ([]byte, error) 
 	c.begun = true
 	c.ticksLeft.Store(int64((timeout+tick-1)/tick) + 1)
 	defer c.ticksLeft.Store(0)
-	// If the child is gone, what it wrote first says more than this error would.
-	_, _ = c.stdin.Write(request)
+	send(c.stdin, request) // if the child is gone, what it wrote first says why
 	for c.scan() && !c.timedOut.Load() {
 		line := bytes.TrimPrefix(c.lines.Bytes(), []byte("\ufeff"))
 		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -247,4 +248,19 @@ func TestARewardAfterAPackedObservation(t *testing.T) {
 			t.Errorf("%q gives %v, %v, %v", reward, x, outcome, err)
 		}
 	}
+}
+
+// With one thread the pipes are used through raw system calls, which nothing can interrupt.
+func TestOneThreadNeverHangsOnATask(t *testing.T) {
+	threads := runtime.GOMAXPROCS(1)
+	t.Cleanup(func() { runtime.GOMAXPROCS(threads) })
+	t.Run("conversation", TestAConversation)
+	t.Run("interruption", TestCloseInterruptsAndLeavesNothing)
+
+	s := process.Defaults()
+	s.Timeout, s.StopTimeout = 0.1, 0
+	e, x := open(t, prelude+started+"sleep 60", s), make([]float64, 2)
+	must.Succeed(t, e.Reset(x, 0))
+	_, err := e.Step(x, []float64{0})
+	must.Fail(t, err, "no answer in 0.1 s")
 }

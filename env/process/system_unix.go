@@ -33,13 +33,18 @@ func blockingPipe() (r, w *os.File, err error) {
 
 // readable reports whether a read of the pipe would return at once.
 func readable(pipe *os.File) (ready bool) {
-	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { // a closed pipe is not ready
-			n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-			ready = n > 0
-		})
-	}
+	control(pipe, func(fd uintptr) {
+		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+		ready = n > 0
+	})
 	return ready
+}
+
+// control calls use with the pipe's descriptor, unless the pipe is closed.
+func control(pipe *os.File, use func(fd uintptr)) {
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(use)
+	}
 }
 
 // A group is a process group apart from Caliber's, so Ctrl-C reaches the task

@@ -13,6 +13,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -71,6 +72,7 @@ func (l *Link) deliver(in io.Reader) {
 			return
 		}
 		c.(*Channel).answers <- Frame{body[:h.Text], body[h.Text:]}
+		runtime.Gosched() // the asker goes on in this thread, and need not wait for another to wake
 	}
 }
 

@@ -116,12 +116,12 @@ class DmTask(Task):
         if step.first():
             raise Refusal("the environment began a new episode when stepped past the end of one")
         terminated = step.discount is not None and float(step.discount) == 0
-        if step.last():
+        if last := step.last():
             for layer in self.layers:  # so that single-shot training can go on
                 if "_reset_next_step" in getattr(layer, "__dict__", ()):
                     layer._reset_next_step = False
         observation = gather(step.observation, self.paths)
-        return Step(observation, step.reward, terminated, step.last() and not terminated)
+        return Step(observation, step.reward, terminated, last and not terminated)
 
     def close(self) -> None:
         if close := getattr(self.env, "close", None):

@@ -10,6 +10,8 @@ import traceback
 from .errors import describe, is_users_fault
 from .task import Message, Task
 
+STEP = b'{"op":"step","action":['
+
 # The module that serves each kind of task. It has open_task(name, arguments, film).
 MODULES = {
     "gym": "gym_task",
@@ -37,7 +39,6 @@ def main(name: str, opening: Message) -> None:
     os.dup2(2, 1)
     os.environ.pop("PYTHONSAFEPATH", None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the task is closed
-    decode = json.JSONDecoder().raw_decode
 
     def send(answer: str) -> None:
         answers.write(f"{answer}\n".encode())
@@ -51,7 +52,10 @@ def main(name: str, opening: Message) -> None:
         server = Server(task)
         send(server.answer(opening))
         for line in requests:
-            request, _ = decode(line.decode())
+            if line.startswith(STEP):  # spared the JSON decoder
+                send(server.step([*map(float, line[len(STEP) : -len("]}\n")].split(b","))]))
+                continue
+            request = json.loads(line)
             if request["op"] == "stop":
                 break
             send(server.answer(request))

@@ -21,11 +21,15 @@ class Server:
     def answer(self, request: Message) -> str:
         """Return the answer to a request, as one line of JSON."""
         if request["op"] == "step":
-            step = self.task.step(request["action"])
-            if self.film:
-                self.film.shoot()
-            return step_answer(step)
+            return self.step(request["action"])
         return json.dumps(self.answer_other(request), default=lambda array: array.tolist())
+
+    def step(self, action: list[float]) -> str:
+        """Return the answer to a step."""
+        step = self.task.step(action)
+        if self.film:
+            self.film.shoot()
+        return step_answer(step)
 
     def answer_other(self, request: Message) -> Message:
         match request["op"]:
@@ -67,7 +71,7 @@ def step_answer(step: Step) -> str:
 
 def pack(numbers: ArrayLike) -> str:
     """Return numbers as little-endian float64s in base64."""
-    return binascii.b2a_base64(np.ascontiguousarray(numbers, "<f8").data, newline=False).decode()
+    return binascii.b2a_base64(np.asarray(numbers, "<f8").tobytes(), newline=False).decode()
 
 
 def unpack(text: str) -> NDArray[np.float64]:

@@ -33,13 +33,13 @@ def dotted(keys: Sequence[Any]) -> str:
 
 def gather(value: Any, paths: Sequence[Sequence[Any]]) -> NDArray[np.float64]:
     """Return the numbers of the leaves that the paths lead to."""
-    parts = []
+    packed = b""
     for keys in paths:
         part = value
         for key in keys:
             part = part[key]
-        parts.append(part)
-    return np.concatenate(parts, axis=None, dtype=float)
+        packed += np.asarray(part, float).tobytes()  # quicker than np.concatenate
+    return np.frombuffer(packed)
 
 
 def array_names(path: str, array: Any) -> list[str]:
@@ -96,6 +96,8 @@ class Actions:
             self.discrete += range(start, end)
         if scalar:
             return lambda flat: dtype.type(flat[start])
+        if len(shape) == 1:
+            return lambda flat: np.array(flat[start:end], dtype)
         return lambda flat: np.array(flat[start:end], dtype).reshape(shape)
 
     def flatten(self, action: Any) -> NDArray[np.float64]:
