@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"image/png"
 	"math"
@@ -42,7 +43,8 @@ type film struct {
 	Origin  [2]float64 `json:"origin"`
 	Start   float64    `json:"start"`
 	Dt      float64    `json:"dt"`
-	Steps   []int      `json:"steps"` // how many of the run's frames lie between each kept one and the last
+	Seconds float64    `json:"seconds"` // that it takes to play
+	Steps   []int      `json:"steps"`   // how many of the run's frames lie between each kept one and the last
 	Colours []string   `json:"colours"`
 	// A layout lists form, colour, trail and number of points for each shape.
 	Layouts [][]int `json:"layouts"`
@@ -58,6 +60,9 @@ type film struct {
 	// Picture is the background as PNG, and Edges is where it lies.
 	Picture []byte `json:"picture"`
 	Edges   [4]int `json:"edges"`
+
+	shapes  [][]sim.Shape // of each frame, before encoding
+	scenery []sim.Shape
 }
 
 // A box bounds shapes.
@@ -78,10 +83,17 @@ func (a Animation) view() (string, any) {
 	if a.Frames < 1 {
 		return "text", a.Title + ": nothing to show."
 	}
-	return "animation", struct {
-		Animation
-		Film film
-	}{a, a.film()}
+	film := a.film()
+	return "animation", &figure{Title: a.Title, Caption: a.Caption, Film: &film}
+}
+
+// seconds is the time to play: real time, unless that would be over too soon or take too long.
+func (a Animation) seconds() float64 {
+	natural := float64(a.Frames-1) * cmp.Or(a.Dt, 1.0/30)
+	if natural > 120 {
+		return 60
+	}
+	return max(natural, 2)
 }
 
 // sample draws the frames to keep, the first and the last among them, leaving
@@ -113,13 +125,12 @@ func drawable(shapes []sim.Shape) (kept []sim.Shape) {
 
 func (a Animation) film() film {
 	frames, steps := a.sample()
-	f := film{Start: a.Start, Dt: a.Dt, Steps: steps}
+	f := film{Start: a.Start, Dt: a.Dt, Seconds: a.seconds(), Steps: steps, shapes: frames, scenery: drawable(a.Scenery)}
 	for _, c := range palette {
 		f.Colours = append(f.Colours, fmt.Sprintf("#%06x", c))
 	}
 
 	var fixed, ground box
-	scenery := drawable(a.Scenery)
 	if a.Background != nil {
 		x, y := a.Background.edges()
 		ground = box{between(x), between(y)}
@@ -129,7 +140,7 @@ func (a Animation) film() film {
 		_ = png.Encode(&b, img) // a buffer takes every write
 		f.Picture = b.Bytes()
 	}
-	for _, s := range scenery {
+	for _, s := range f.scenery {
 		fixed.include(s)
 	}
 	whole, largestFrame, largestBody := fixed, 0.0, 0.0
@@ -152,7 +163,7 @@ func (a Animation) film() film {
 	}
 	f.Whole, f.Edges, f.Near = f.corners(whole), f.corners(ground), f.round(2.5*largestBody)
 
-	f.Scenery = f.encode(scenery)
+	f.Scenery = f.encode(f.scenery)
 	var previous []int
 	for _, shapes := range frames {
 		frame := f.encode(shapes)

@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"fmt"
+	"math"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
+	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/testenv"
 )
 
@@ -104,5 +106,26 @@ func TestPageInChromium(t *testing.T) {
 	}
 	for other := range requests.Range {
 		t.Errorf("the page asked for %s", other)
+	}
+}
+
+func TestAnimationFilePlays(t *testing.T) {
+	ctx, dir := browser(t), t.TempDir()
+	must.Succeed(t, gallery().Write(filepath.Join(dir, "report.html")))
+	must.Succeed(t, chromedp.Do(ctx, chromedp.Navigate("file://"+filepath.ToSlash(filepath.Join(dir, "figures", "crawler.svg")))))
+	// The crawler is 2 long, and its tail is at 1.25 t - 2. The camera keeps it in the middle.
+	const measure = `(t => {
+		const svg = document.documentElement, body = svg.lastElementChild;
+		svg.pauseAnimations();
+		svg.setCurrentTime(t);
+		const box = body.getBBox(), seen = body.getBoundingClientRect();
+		return [2 * box.x / box.width, (seen.left + seen.right) / 2 / svg.width.baseVal.value];
+	})(%v)`
+	for _, seconds := range []float64{4, 30} {
+		got, err := chromedp.Run(ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(measure, seconds)))
+		must.Succeed(t, err)
+		if fromEdge := 1.25*seconds + 0.1; math.Abs(got[0]-fromEdge) > 0.2 || math.Abs(got[1]-0.5) > 0.02 {
+			t.Errorf("at %v s the tail is %v from the film's edge, want %v; the body is %v of the way across", seconds, got[0], fromEdge, got[1])
+		}
 	}
 }

@@ -16,17 +16,18 @@ import (
 
 const figuresDir = "figures"
 
-// A figure is a plot or a heat map on a page.
+// A figure is a plot, a heat map or an animation on a page.
 type figure struct {
 	Title, Caption string
 	layOut         func() Drawing
+	Film           *film // in place of layOut, for an animation
 
 	// Set by saveFigures:
 	File string // without the extension
 	SVG  template.HTML
 }
 
-// saveFigures names and draws the figures, and writes each as SVG and PDF.
+// saveFigures names and draws the figures, and writes each as SVG and, if it is still, as PDF.
 func saveFigures(dir *os.Root, figures []*figure) error {
 	separators, used := regexp.MustCompile(`[^\pL\pN]+`), map[string]int{}
 	for _, f := range figures {
@@ -43,14 +44,21 @@ func saveFigures(dir *os.Root, figures []*figure) error {
 }
 
 func (f *figure) save(dir *os.Root) error {
-	drawing, name := f.layOut(), filepath.Join(figuresDir, f.File)
-	f.SVG = template.HTML(drawing.SVG())
-	pdf, err := drawing.PDF()
-	if err != nil {
-		return fmt.Errorf("drawing %q: %w", f.Title, err)
+	var drawing Drawing
+	if f.Film == nil {
+		drawing = f.layOut()
+		f.SVG = template.HTML(drawing.SVG())
 	}
 	if err := dir.MkdirAll(figuresDir, 0o777); err != nil {
 		return fmt.Errorf("writing figures in %s: %w", dir.Name(), err)
+	}
+	name := filepath.Join(figuresDir, f.File)
+	if f.Film != nil {
+		return atomicfile.WriteIn(dir, name+".svg", f.Film.svg())
+	}
+	pdf, err := drawing.PDF()
+	if err != nil {
+		return fmt.Errorf("drawing %q: %w", f.Title, err)
 	}
 	return cmp.Or(atomicfile.WriteIn(dir, name+".svg", []byte(f.SVG)), atomicfile.WriteIn(dir, name+".pdf", pdf))
 }

@@ -110,8 +110,9 @@ var templates = sync.OnceValue(func() *template.Template {
 })
 
 // Write writes the page to a file. Each plot and heat map also goes into the
-// folder figures beside it, as SVG and PDF files named after its title. Every
-// file is replaced in one step, and no link leads a write out of the page's folder.
+// folder figures beside it, as SVG and PDF files named after its title, and each
+// animation as an SVG file that plays itself. Every file is replaced in one step,
+// and no link leads a write out of the page's folder.
 func (p *Page) Write(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err

@@ -122,9 +122,6 @@ function animate(figure) {
   const [left, bottom, right, top] = film.whole;
   const picture = new Image();
 
-  // Real time, unless that would be over too soon or take too long.
-  const natural = film.dt ? steps[last] * film.dt : last / 30;
-  const seconds = natural > 120 ? 60 : Math.max(natural, 2);
   let position = 0, playing = false, before = 0;
 
   function draw() {
@@ -155,13 +152,13 @@ function animate(figure) {
       drawShape(g, camera, shape);
     });
     scrub.value = now;
-    const digits = Math.max(0, Math.min(6, 3 - Math.floor(Math.log10(natural || 1))));
+    const digits = Math.max(0, Math.min(6, 3 - Math.floor(Math.log10(steps[last] * film.dt || 1))));
     clock.value = film.dt ? (film.start + steps[now] * film.dt).toFixed(digits) + " s" : "step " + steps[now];
   }
 
   function tick(time) {
     if (!playing) return;
-    position = Math.min(last, position + Math.max(0, time - before) / 1000 * speed.value * last / seconds);
+    position = Math.min(last, position + Math.max(0, time - before) / 1000 * speed.value * last / film.seconds);
     before = time;
     draw();
     if (position < last) request = requestAnimationFrame(tick); else setPlaying(false);

@@ -97,7 +97,7 @@ func TestFiguresAreFiles(t *testing.T) {
 	if err := gallery().Write(filepath.Join(dir, "report.html")); err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range strings.Fields("curves curves_2 log counts orbit map") {
+	for _, name := range strings.Fields("curves curves_2 log counts orbit map crawler") {
 		svg, err := os.ReadFile(filepath.Join(dir, "figures", name+".svg"))
 		if err = errors.Join(err, wellFormed(svg)); err != nil || len(svg) > 200_000 {
 			t.Errorf("%s: %d bytes, %v", name, len(svg), err)
