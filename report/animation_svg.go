@@ -38,6 +38,9 @@ func (f *film) svg() []byte {
 	}
 	w.kept = append(w.kept, last)
 	w.timing = fmt.Sprintf(`dur="%.4gs" repeatCount="indefinite"`, f.Seconds)
+	if slices.ContainsFunc(f.Frames, func(frame []int) bool { return frame[0] != f.Frames[0][0] }) {
+		w.timing += ` calcMode="discrete"` // shapes come and go, so none can be followed between frames
+	}
 
 	views := w.views()
 	width, height := views[0][2], views[0][3]
@@ -129,7 +132,7 @@ func (w *svgWriter) trails() {
 			hidden[i] = strconv.Itoa(int(whole - t.lengthByFrame[min(now, end)]))
 		}
 		w.open("path", fmt.Sprintf(`d="%s" fill="none" stroke="%s" opacity="0.45" stroke-width="%.1f" stroke-dasharray="%.0f"`,
-			t.path, hexColour(t.colour), 1.2*w.pixel, whole+1), track{"stroke-dashoffset", hidden})
+			t.path, hexColour(t.colour), 2*w.pixel, whole+1), track{"stroke-dashoffset", hidden})
 		w.WriteString("</path>\n")
 	}
 }
@@ -137,9 +140,6 @@ func (w *svgWriter) trails() {
 // bodies draws one element for each place in the frames' lists, and for each form
 // and colour that the place takes.
 func (w *svgWriter) bodies() {
-	if len(w.Layouts) > 1 { // a place may pass from one object to another
-		w.timing += ` calcMode="discrete"`
-	}
 	type slot struct {
 		place, colour int
 		form          sim.Form

@@ -196,5 +196,6 @@ func (d Drawing) SVG() []byte {
 	out := regexp.MustCompile(`font-family:Liberation Sans;[^"]*?font-style:normal`).
 		ReplaceAll(b.Bytes(), []byte("font-family:Arial,Liberation Sans,Helvetica,sans-serif"))
 	out = bytes.ReplaceAll(out, []byte(`xlink:href="data:image/jpg`), []byte(`preserveAspectRatio="none" style="image-rendering:pixelated" xlink:href="data:image/png`))
-	return out[max(0, bytes.Index(out, []byte("<svg"))):]
+	_, out, _ = bytes.Cut(out, []byte("<svg"))
+	return append([]byte(`<svg style="background:#fff"`), out...) // black text needs it in a dark viewer
 }

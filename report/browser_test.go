@@ -121,10 +121,10 @@ func TestAnimationFilePlays(t *testing.T) {
 		const box = body.getBBox(), seen = body.getBoundingClientRect();
 		return [2 * box.x / box.width, (seen.left + seen.right) / 2 / svg.width.baseVal.value];
 	})(%v)`
-	for _, seconds := range []float64{4, 30} {
+	for _, seconds := range []float64{4.06, 30.06} {
 		got, err := chromedp.Run(ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(measure, seconds)))
 		must.Succeed(t, err)
-		if fromEdge := 1.25*seconds + 0.1; math.Abs(got[0]-fromEdge) > 0.2 || math.Abs(got[1]-0.5) > 0.02 {
+		if fromEdge := 1.25*seconds + 0.1; math.Abs(got[0]-fromEdge) > 0.03 || math.Abs(got[1]-0.5) > 0.02 {
 			t.Errorf("at %v s the tail is %v from the film's edge, want %v; the body is %v of the way across", seconds, got[0], fromEdge, got[1])
 		}
 	}
