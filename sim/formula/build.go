@@ -36,7 +36,6 @@ func (f *File) Model() (_ *Model, err error) {
 	starts, derivatives := b.declare(f, d)
 	m := &Model{
 		spec:         sim.Spec{States: b.states, Actions: b.actions, Dt: d.Dt},
-		euler:        d.Integrator == "euler",
 		substeps:     d.Substeps,
 		mechanism:    f.mechanism,
 		EpisodeSteps: d.EpisodeSteps,
@@ -73,7 +72,9 @@ func (f *File) Model() (_ *Model, err error) {
 		b.program(stateAndAction, e.Value)
 	}
 	if m.mechanism == nil {
-		m.rates = b.program(stateAndAction, b.each("derivatives", derivatives, b.states, false)...)
+		if rates := b.program(stateAndAction, b.each("derivatives", derivatives, b.states, false)...); b.err == nil {
+			m.substep = rates.integrate(integrators[d.Integrator], d.Dt/float64(d.Substeps))
+		}
 	}
 	m.Cost, m.CostTerms = b.cost(stateAndAction, stepCost)
 	m.FinalCost, _ = b.cost(state, d.FinalCost)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -15,44 +16,33 @@ import (
 //	static double model_margin(const double *x);          Safe
 //	static void model_backup(double *u, const double *x); Backup
 func (m *Model) C() (string, error) {
-	if m.Safe == nil || m.Backup == nil || m.rates == nil {
+	if m.Safe == nil || m.Backup == nil || m.substep == nil {
 		return "", errors.New("the model needs derivatives, safe and backup")
 	}
 	var b strings.Builder
 	err := cmp.Or(
-		m.rates.writeC(&b, "void model_rates(double *y, const double *x, const double *u)"),
+		m.substep.writeC(&b, "void model_substep(double *y, const double *x, const double *u)"),
 		m.Safe.writeC(&b, "double model_margin(const double *x)"),
 		m.Backup.writeC(&b, "void model_backup(double *y, const double *x)"),
 	)
-	// Euler's method is the Runge-Kutta method of one stage.
-	stages, reach, weight := 4, "0.5, 0.5, 1, 0", "1.0 / 6, 1.0 / 3, 1.0 / 3, 1.0 / 6"
-	if m.euler {
-		stages, reach, weight = 1, "0", "1"
-	}
 	fmt.Fprintf(&b, `static void model_step(double *x, const double *u)
 {
-    static const double dt = %s, reach[] = {%s}, weight[] = {%s};
-    double start[%[4]d], trial[%[4]d], rate[%[4]d];
-    int substep, stage, i;
+    double next[%d];
+    int substep, i;
     for (substep = 0; substep < %d; substep++) {
-        for (i = 0; i < %[4]d; i++)
-            start[i] = trial[i] = x[i];
-        for (stage = 0; stage < %[6]d; stage++) {
-            model_rates(rate, trial, u);
-            for (i = 0; i < %[4]d; i++) {
-                x[i] += weight[stage] * dt * rate[i];
-                trial[i] = start[i] + reach[stage] * dt * rate[i];
-            }
-        }
+        model_substep(next, x, u);
+        for (i = 0; i < %[1]d; i++)
+            x[i] = next[i];
     }
 }
-`, cNumber(m.spec.Dt/float64(m.substeps)), reach, weight, len(m.spec.States), m.substeps, stages)
+`, len(m.spec.States), m.substeps)
 	return b.String(), err
 }
 
 // cForms are the operations in C, of the operands X, Y and Z and the constants A and B.
 var cForms = map[string]string{
 	"constant": "A", "affine": "A * X + B", "combine": "A * X + B * Y", "sincos": "sin(X)", "twin": "cos(X)",
+	"add scaled": "X + A * Y", "add product": "X + A * Y * Z", "add square": "X + A * (Y - B) * (Y - B)",
 	"*": "X * Y", "/": "X / Y", "%": "X - Y * floor(X / Y)",
 	"<": "X < Y", "<=": "X <= Y", ">": "X > Y", ">=": "X >= Y", "==": "X == Y", "!=": "X != Y",
 	"&&": "X != 0 && Y != 0", "||": "X != 0 || Y != 0",
@@ -77,12 +67,15 @@ func (p *Program) writeC(b *strings.Builder, signature string) error {
 		return fmt.Sprintf("r[%d]", row-inputs)
 	}
 	fmt.Fprintf(b, "static %s\n{\n", signature)
-	if len(p.code) > 0 {
+	last := p.lastUses()
+	if slices.ContainsFunc(last[inputs:], func(row int) bool { return row > 0 }) {
 		fmt.Fprintf(b, "    double r[%d];\n", len(p.code))
 	}
 	for i, in := range p.code {
 		form, ok := cForms[in.op]
-		if !ok {
+		if last[inputs+i] == 0 {
+			continue
+		} else if !ok {
 			return fmt.Errorf("%s cannot be written in C", in.op)
 		}
 		operands := strings.NewReplacer("X", name(in.x), "Y", name(in.y), "Z", name(in.z), "A", cNumber(in.a), "B", cNumber(in.b))

@@ -214,9 +214,8 @@ type Model struct {
 	EpisodeSteps    int
 
 	spec      sim.Spec
-	mechanism Mechanism // in place of the rates
-	rates     *Program
-	euler     bool
+	mechanism Mechanism // in place of the substep
+	substep   *Program  // the state after one of the substeps
 	substeps  int
 }
 
@@ -232,11 +231,7 @@ func (m *Model) Stepper(samples int) sim.Step {
 	if m.mechanism != nil {
 		return m.mechanism.Stepper(samples)
 	}
-	field, dt, n := m.rates.Evaluator(samples), m.spec.Dt/float64(m.substeps), len(m.spec.States)
-	if m.euler {
-		return sim.Repeat(sim.Euler(field, dt), m.substeps, n, samples)
-	}
-	return sim.Repeat(sim.RK4(field, dt, n, samples), m.substeps, n, samples)
+	return sim.Repeat(m.substep.evaluator(samples), m.substeps, len(m.spec.States), samples)
 }
 
 // IsPath reports whether a name is that of a YAML file.

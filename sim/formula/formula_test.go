@@ -31,10 +31,23 @@ func read(dir, text string) (*formula.Model, error) {
 	return f.Model()
 }
 
+// at evaluates a program for one sample and in a batch, both directly and added to 1. It returns
+// NaN unless the four agree.
 func at(p *formula.Program, x, y, u float64) float64 {
-	dst := sim.NewBatch(1, 1)
-	p.Evaluator(1)(dst, sim.Batch{{x}, {y}}, sim.Batch{{u}})
-	return dst[0][0]
+	var values []float64
+	for _, samples := range []int{1, 19} {
+		dst, states, actions := sim.NewBatch(2, samples), sim.NewBatch(2, samples), sim.NewBatch(1, samples)
+		dst.Fill([]float64{1, 1})
+		states.Fill([]float64{x, y})
+		actions.Fill([]float64{u})
+		p.Evaluator(samples)(dst[:1], states, actions)
+		p.Adder(samples)(dst[1], states, actions)
+		values = append(values, dst[0][0], dst[1][0]-1)
+	}
+	if !floats.EqualApprox(values[1:], values[:3], 1e-12) {
+		return math.NaN()
+	}
+	return values[0]
 }
 
 func TestFormulas(t *testing.T) {
@@ -58,19 +71,20 @@ func TestFormulas(t *testing.T) {
 	}
 }
 
+// draw returns a random formula.
+func draw(t *rapid.T, depth int) string {
+	if depth == 0 {
+		return rapid.SampledFrom([]string{"x", "y", "u", "k", "0.0", "1.0", "0.7"}).Draw(t, "leaf")
+	}
+	form := rapid.SampledFrom([]string{
+		"(A + B)", "(A - B)", "A * B", "-(A)", "(A)^2", "(A)^3", "A / (1 + abs(B))", "min(A, B)", "sin(A) * cos(B)", "(A > 0.123 ? B : x)",
+	}).Draw(t, "form")
+	return strings.NewReplacer("A", draw(t, depth-1), "B", draw(t, rapid.IntRange(0, depth-1).Draw(t, "depth"))).Replace(form)
+}
+
 // The library's own interpreter shares nothing with our compiler but the parser.
 func TestRandomFormulasAgreeWithAnInterpreter(t *testing.T) {
 	dir := t.TempDir()
-	var draw func(t *rapid.T, depth int) string
-	draw = func(t *rapid.T, depth int) string {
-		if depth == 0 {
-			return rapid.SampledFrom([]string{"x", "y", "u", "k", "0.0", "1.0", "0.7"}).Draw(t, "leaf")
-		}
-		form := rapid.SampledFrom([]string{
-			"(A + B)", "(A - B)", "A * B", "-(A)", "(A)^2", "(A)^3", "A / (1 + abs(B))", "min(A, B)", "sin(A) * cos(B)", "(A > 0.123 ? B : x)",
-		}).Draw(t, "form")
-		return strings.NewReplacer("A", draw(t, depth-1), "B", draw(t, rapid.IntRange(0, depth-1).Draw(t, "depth"))).Replace(form)
-	}
 	rapid.Check(t, func(t *rapid.T) {
 		text := draw(t, 3)
 		want, err := expr.Eval(text, map[string]any{"x": 0.3, "y": -1.1, "u": 0.6, "k": 2.0, "sin": math.Sin, "cos": math.Cos})
@@ -83,6 +97,31 @@ func TestRandomFormulasAgreeWithAnInterpreter(t *testing.T) {
 		}
 		if got := at(m.Cost, 0.3, -1.1, 0.6); !floats.EqualApprox([]float64{got}, []float64{want.(float64)}, 1e-10) {
 			t.Fatalf("%s is %v, want %v", text, got, want)
+		}
+	})
+}
+
+// A step is compiled whole, so it is held to package sim's integrator on the interpreter's rates.
+func TestRandomStepsAgreeWithAnIntegrator(t *testing.T) {
+	dir := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		rates := []any{draw(t, rapid.IntRange(0, 2).Draw(t, "depth")), draw(t, 2)}
+		field := func(rate, x, u sim.Batch) {
+			for k, text := range rates {
+				rate[k][0] = must.Get(expr.Eval(text.(string), map[string]any{"x": x[0][0], "y": x[1][0], "u": u[0][0], "k": 2.0, "sin": math.Sin, "cos": math.Cos})).(float64)
+			}
+		}
+		want := make([]float64, 2)
+		sim.RK4(field, 1e-3, 2, 1)(sim.View(want, 2), sim.Batch{{0.3}, {-1.1}}, sim.Batch{{0.6}})
+		m := must.Get(read(dir, fmt.Sprintf("dt: 1e-3\nparameters: {k: 2}\nstates: [x, y]\nactions: {u: [-1, 1]}\nderivatives: {x: %q, y: %q}", rates...)))
+		for _, samples := range []int{1, 19} {
+			next, x, u := sim.NewBatch(2, samples), sim.NewBatch(2, samples), sim.NewBatch(1, samples)
+			x.Fill([]float64{0.3, -1.1})
+			u.Fill([]float64{0.6})
+			m.Stepper(samples)(next, x, u)
+			if got := []float64{next[0][0], next[1][0]}; !floats.EqualApprox(got, want, 1e-12) {
+				t.Fatalf("%v gives %v for %d samples, want %v", rates, got, samples, want)
+			}
 		}
 	})
 }

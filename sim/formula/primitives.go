@@ -7,12 +7,26 @@ import (
 )
 
 // A primitive is a function of up to three numbers, with its kernel if package vec
-// has one.
+// has one. A kernel's result shares no memory with its arguments.
 type primitive struct {
 	arity  int
 	scalar func(x, y, z float64) float64
 	unary  func(dst, x []float64)
 	binary func(dst, x, y []float64)
+}
+
+// apply sets dst to the function of each sample's arguments.
+func (f *primitive) apply(dst, x, y, z []float64) {
+	switch {
+	case f.unary != nil:
+		f.unary(dst, x)
+	case f.binary != nil:
+		f.binary(dst, x, y)
+	default:
+		for i := range dst {
+			dst[i] = f.scalar(x[i], y[i], z[i])
+		}
+	}
 }
 
 func one(f func(float64) float64, kernel func(dst, x []float64)) primitive {
@@ -35,8 +49,8 @@ func test(f func(x, y float64) bool) primitive {
 
 // primitives holds the operators and, under names that a formula can call, the functions.
 var primitives = map[string]primitive{
-	"*":  two(func(x, y float64) float64 { return x * y }, vec.Mul),
-	"/":  two(func(x, y float64) float64 { return x / y }, vec.Div),
+	"*":  two(func(x, y float64) float64 { return x * y }, nil),
+	"/":  two(func(x, y float64) float64 { return x / y }, nil),
 	"%":  two(func(x, y float64) float64 { return x - y*math.Floor(x/y) }, nil),
 	"<":  test(func(x, y float64) bool { return x < y }),
 	"<=": test(func(x, y float64) bool { return x <= y }),
@@ -64,7 +78,7 @@ var primitives = map[string]primitive{
 	"ceil":  one(math.Ceil, nil),
 	"round": one(math.Round, nil),
 	"sign":  one(sign, nil),
-	"wrap":  one(func(x float64) float64 { return x - 2*math.Pi*math.RoundToEven(x/(2*math.Pi)) }, nil),
+	"wrap":  one(func(x float64) float64 { return x - 2*math.Pi*math.RoundToEven(x/(2*math.Pi)) }, wrap),
 	"atan2": two(math.Atan2, nil),
 	"pow":   two(math.Pow, nil),
 	"hypot": two(math.Hypot, hypot),
@@ -79,6 +93,14 @@ func sign(x float64) float64 {
 		return math.Copysign(1, x)
 	}
 	return x
+}
+
+// wrap counts the turns by adding and removing a number so large that fractions are lost.
+func wrap(dst, x []float64) {
+	const rounder = 0x1.8p52
+	vec.Affine(dst, 1/(2*math.Pi), x, rounder)
+	vec.Affine(dst, 1, dst, -rounder)
+	vec.AddScaled(dst, x, -2*math.Pi, dst)
 }
 
 func hypot(dst, x, y []float64) {

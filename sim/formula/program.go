@@ -1,11 +1,6 @@
 package formula
 
-import (
-	"math"
-
-	"github.com/caliber/caliber/sim"
-	"github.com/caliber/caliber/vec"
-)
+import "math"
 
 // A value is scale*row + offset, or a constant if scale is 0. Carrying the two
 // numbers along lets most constants ride on a neighbouring operation for free.
@@ -144,66 +139,4 @@ func (p *Program) apply(op string, args ...value) value {
 		return both[op]
 	}
 	return p.emit(instruction{op: op, x: rows[0], y: rows[1], z: rows[2]})
-}
-
-// Evaluator returns the function that writes the program's results to the rows of
-// dst, for batches of exactly that size. dst shares no memory with x and u, and u
-// may be nil if the expressions use no action. The function serves one thread.
-func (p *Program) Evaluator(samples int) func(dst, x, u sim.Batch) {
-	inputs := p.states + p.actions
-	rows := append(make(sim.Batch, inputs), sim.NewBatch(len(p.code), samples)...)
-	var steps []func()
-	for i, in := range p.code {
-		if step := in.bind(rows, inputs+i, p.curves); step != nil {
-			steps = append(steps, step)
-		}
-	}
-	return func(dst, x, u sim.Batch) {
-		copy(rows, x)
-		copy(rows[p.states:inputs], u)
-		for _, step := range steps {
-			step()
-		}
-		for i, v := range p.results {
-			if v.isConstant() {
-				vec.Fill(dst[i], v.offset)
-			} else {
-				vec.Affine(dst[i], v.scale, rows[v.row], v.offset)
-			}
-		}
-	}
-}
-
-// bind returns the function that fills the row, or nil if none need run. It looks
-// its operands up at each call, since the inputs move.
-func (in instruction) bind(rows sim.Batch, row int, curves []curve) func() {
-	dst, x, y, z := rows[row], &rows[in.x], &rows[in.y], &rows[in.z]
-	switch in.op {
-	case "constant":
-		vec.Fill(dst, in.a)
-		return nil
-	case "twin":
-		return nil
-	case "sincos":
-		return func() { vec.SinCos(dst, rows[row+1], *x) }
-	case "interpolate":
-		return func() { curves[int(in.a)].sample(dst, *x) }
-	case "affine":
-		return func() { vec.Affine(dst, in.a, *x, in.b) }
-	case "combine":
-		return func() { vec.Combine(dst, in.a, *x, in.b, *y) }
-	}
-	switch f := primitives[in.op]; {
-	case f.unary != nil:
-		return func() { f.unary(dst, *x) }
-	case f.binary != nil:
-		return func() { f.binary(dst, *x, *y) }
-	default:
-		return func() {
-			x, y, z := *x, *y, *z
-			for i := range dst {
-				dst[i] = f.scalar(x[i], y[i], z[i])
-			}
-		}
-	}
 }

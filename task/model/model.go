@@ -9,7 +9,6 @@ import (
 	"github.com/caliber/caliber/sim"
 	"github.com/caliber/caliber/sim/formula"
 	"github.com/caliber/caliber/task"
-	"github.com/caliber/caliber/vec"
 )
 
 // Find returns the built-in task of that name, or the task of a model's file.
@@ -78,11 +77,5 @@ func Func(program *formula.Program) task.Func {
 	if program == nil {
 		return nil
 	}
-	return func(samples int) func([]float64, sim.Batch, sim.Batch) {
-		evaluate, result := program.Evaluator(samples), sim.NewBatch(1, samples)
-		return func(dst []float64, x, u sim.Batch) {
-			evaluate(result, x, u)
-			vec.Add(dst, dst, result[0])
-		}
-	}
+	return program.Adder
 }
