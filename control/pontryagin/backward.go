@@ -3,164 +3,121 @@ package pontryagin
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-
+	"github.com/caliber/caliber/sim"
 	"github.com/caliber/caliber/vec"
 )
 
+// A matrix has its rows one after the other, padded with zeros to whole vector instructions.
+type matrix struct {
+	rows   sim.Batch
+	data   []float64
+	stride int
+}
+
+func padded(n int) int { return (n + 3) / 4 * 4 }
+
+func newMatrix(rows, columns int) matrix {
+	data := make([]float64, rows*padded(columns))
+	return matrix{sim.View(data, rows), data, padded(columns)}
+}
+
+// addRows adds to dst the rows from the first, each times its weight.
+func (a *matrix) addRows(dst, weights []float64, first int) {
+	vec.AddRows(dst, weights, a.data[first*a.stride:], a.stride)
+}
+
+// A quadratic is the memory of a backward pass. With z = (x, u), gradient and hessian are the
+// derivatives over z of a step's cost plus the cost-to-go, whose own Hessian is curvature.
+type quadratic struct {
+	gradient, hamiltonian, column []float64
+	hessian, curvature            matrix
+	jacobian, product             matrix // ∂f/∂z, and scratch of that size
+	gain                          matrix
+	box                           box
+}
+
+func newQuadratic(n, m int) quadratic {
+	return quadratic{
+		gradient: make([]float64, padded(n+m)), hamiltonian: make([]float64, stencilSize(n+m)), column: make([]float64, n+m),
+		hessian: newMatrix(n+m, n+m), curvature: newMatrix(n, n), jacobian: newMatrix(n, n+m), product: newMatrix(n, n+m),
+		gain: newMatrix(m, n), box: newBox(m),
+	}
+}
+
+// columnOf returns a column of the matrix, until the next call.
+func (q *quadratic) columnOf(a *matrix, j int) []float64 {
+	a.rows.Get(q.column, j)
+	return q.column[:len(a.rows)]
+}
+
 // backward carries a quadratic model of the cost-to-go from the end to the start,
-// and sets the co-states, changes, gains and residual. Unless it is exact, it leaves
-// out the curvature of the dynamics, which far from an optimum is often indefinite.
+// and sets the co-states, changes, gains, residual and expected gain. Unless it is exact, it
+// leaves out the curvature of the dynamics, which far from an optimum is often indefinite.
 // It fails if the model of some step has no minimum.
 func (o *optimizer) backward(exact bool) bool {
-	n, m := len(o.Start), len(o.spec.Actions)
+	n, q := len(o.Start), &o.quadratic
 	end := &o.stencils[o.best.steps]
-	curvature := mat.NewDense(n, n, nil)
 	end.gradient(o.costates[o.best.steps], end.cost)
-	end.hessian(curvature, end.cost)
+	end.hessian(q.curvature.rows, end.cost)
 
-	// Over z = (x, u), gradient and hessian are the derivatives of H + the cost-to-go's
-	// curvature. Under the new policy, dz = closed dx + (0, change).
-	hamiltonian, gradient, shifted := make([]float64, len(end.cost)), make([]float64, n+m), mat.NewVecDense(n+m, nil)
-	jacobian, hessian, closed := mat.NewDense(n, n+m, nil), mat.NewDense(n+m, n+m, nil), mat.NewDense(n+m, n, nil)
-	for i := range n {
-		closed.Set(i, i, 1)
-	}
-	var outward, inward congruence
-	box, residual := newBox(m), 0.0
+	residual, expected := 0.0, 0.0
 	for t := o.best.steps - 1; t >= 0; t-- {
-		s := &o.stencils[t]
-		copy(hamiltonian, s.cost)
-		for i, p := range o.costates[t+1] {
-			vec.AddScaled(hamiltonian, hamiltonian, p, s.next[i])
-			s.gradient(jacobian.RawRowView(i), s.next[i])
-		}
-		s.gradient(gradient, hamiltonian)
-		if exact {
-			s.hessian(hessian, hamiltonian)
-		} else {
-			s.hessian(hessian, s.cost)
-		}
-		hessian.Add(hessian, outward.of(curvature, jacobian))
-
+		q.expand(&o.stencils[t], o.costates[t+1], exact)
 		for i, u := range o.best.u[t] {
-			box.low[i], box.high[i] = o.low[t][i]-u, o.high[t][i]-u
-			if g := gradient[n+i]; !(g > 0 && box.low[i] == 0 || g < 0 && box.high[i] == 0) {
+			q.box.low[i], q.box.high[i], q.box.damping[i] = o.low[t][i]-u, o.high[t][i]-u, o.damping*o.dampingUnits[i]
+			if g := q.gradient[n+i]; !(g > 0 && q.box.low[i] == 0 || g < 0 && q.box.high[i] == 0) {
 				residual = max(residual, math.Abs(g))
 			}
 		}
-		if !box.solve(o.changes[t], o.gains[t], gradient, hessian, o.damping) {
+		if !q.box.solve(o.changes[t], q.gain.rows, q.gradient, q.hessian.rows) {
 			return false
 		}
-
-		copy(closed.RawMatrix().Data[n*n:], o.gains[t].RawMatrix().Data)
-		for i := range gradient {
-			shifted.SetVec(i, gradient[i]+floats.Dot(hessian.RawRowView(i)[n:], o.changes[t]))
+		for i, change := range o.changes[t] {
+			copy(o.gains[t][i*n:][:n], q.gain.rows[i])
+			expected -= q.gradient[n+i] * change / 2
 		}
-		mat.NewVecDense(n, o.costates[t]).MulVec(closed.T(), shifted)
-		curvature.Copy(inward.of(hessian, closed))
+		q.close(o.costates[t], o.changes[t])
 	}
-	o.residual = residual * float64(o.best.steps) / (1 + math.Abs(o.best.cost))
+	o.residual, o.expected = residual*float64(o.best.steps)/(1+math.Abs(o.best.cost)), expected
 	return !math.IsNaN(residual)
 }
 
-// A congruence is the memory for computing B' A B of a symmetric A.
-type congruence struct{ half, whole mat.Dense }
+// expand sets the gradient to that of H = l + p'f, and the Hessian to H's + J' curvature J.
+func (q *quadratic) expand(s *stencil, costate []float64, exact bool) {
+	n := len(costate)
+	copy(q.hamiltonian, s.cost)
+	s.next.addRows(q.hamiltonian, costate, 0)
+	s.gradient(q.gradient[:len(q.hessian.rows)], q.hamiltonian)
+	if exact {
+		s.hessian(q.hessian.rows, q.hamiltonian)
+	} else {
+		s.hessian(q.hessian.rows, s.cost)
+	}
+	for i, row := range q.jacobian.rows {
+		s.gradient(row[:len(q.hessian.rows)], s.next.rows[i])
+	}
+	clear(q.product.data)
+	for i, row := range q.product.rows {
+		q.jacobian.addRows(row, q.curvature.rows[i][:n], 0)
+	}
+	for j, row := range q.hessian.rows {
+		q.product.addRows(row, q.columnOf(&q.jacobian, j), 0)
+	}
+}
 
-func (c *congruence) of(a, b *mat.Dense) *mat.Dense {
-	c.half.Mul(a, b)
-	c.whole.Mul(b.T(), &c.half)
-	size, _ := c.whole.Dims()
-	for i := range size {
+// close sets the co-state and the curvature under the policy du = change + gain dx.
+func (q *quadratic) close(costate, change []float64) {
+	n, m := len(costate), len(change)
+	q.hessian.addRows(q.gradient, change, n)
+	copy(costate, q.gradient)
+	q.gain.addRows(costate, q.gradient[n:n+m], 0)
+	for i, row := range q.curvature.rows {
+		half := q.hessian.rows[i]
+		q.hessian.addRows(half, q.columnOf(&q.gain, i), n)
+		copy(row, half[:n])
+		q.gain.addRows(row, half[n:n+m], 0)
 		for j := range i {
-			c.whole.Set(j, i, c.whole.At(i, j)) // rounding would let it drift from symmetry
+			q.curvature.rows[j][i] = row[j] // rounding would let it drift from symmetry
 		}
 	}
-	return &c.whole
-}
-
-// A box minimises a quadratic in the change of action, between low and high.
-type box struct {
-	low, high []float64
-	held      []bool
-	matrix    *mat.SymDense
-	sides     *mat.Dense // a column per state, and one for the change
-	cholesky  mat.Cholesky
-}
-
-func newBox(actions int) *box {
-	return &box{low: make([]float64, actions), high: make([]float64, actions), held: make([]bool, actions), matrix: mat.NewSymDense(actions, nil)}
-}
-
-// solve is the active-set method: take Newton's step in the actions that are not
-// held, hold one that meets its bound on the way, and release one that pulls away
-// from it. A held action has no gain.
-func (b *box) solve(change []float64, gain *mat.Dense, gradient []float64, hessian *mat.Dense, damping float64) bool {
-	m, n := gain.Dims()
-	if b.sides == nil {
-		b.sides = mat.NewDense(m, n+1, nil)
-	}
-	pull := func(i int) float64 {
-		return -(gradient[n+i] + floats.Dot(hessian.RawRowView(n + i)[n:], change) + damping*change[i])
-	}
-	clear(change)
-	for i := range m {
-		b.held[i] = b.low[i] == 0 && pull(i) < 0 || b.high[i] == 0 && pull(i) > 0
-	}
-	for range 10 * m {
-		b.sides.Zero()
-		for i := range m {
-			for j := range i + 1 {
-				b.matrix.SetSym(i, j, hessian.At(n+i, n+j))
-				if b.held[i] || b.held[j] {
-					b.matrix.SetSym(i, j, 0)
-				}
-			}
-			b.matrix.SetSym(i, i, 1)
-			if !b.held[i] {
-				b.matrix.SetSym(i, i, hessian.At(n+i, n+i)+damping)
-				floats.ScaleTo(b.sides.RawRowView(i)[:n], -1, hessian.RawRowView(n + i)[:n])
-				b.sides.Set(i, n, pull(i))
-			}
-		}
-		if !b.cholesky.Factorize(b.matrix) {
-			return false
-		}
-		_ = b.cholesky.SolveTo(b.sides, b.sides) // an error only warns of the conditioning
-		if !b.advance(change, n) && !b.release(change, pull) {
-			break
-		}
-	}
-	gain.Copy(b.sides)
-	return true
-}
-
-// advance moves along Newton's step, and reports whether a bound stopped it.
-func (b *box) advance(change []float64, column int) bool {
-	share, blocked, bound := 1.0, -1, 0.0
-	for i := range change {
-		step := b.sides.At(i, column)
-		if limit := min(max(change[i]+step, b.low[i]), b.high[i]); limit != change[i]+step && (limit-change[i])/step < share {
-			share, blocked, bound = (limit-change[i])/step, i, limit
-		}
-	}
-	for i := range change {
-		change[i] += share * b.sides.At(i, column)
-	}
-	if blocked >= 0 {
-		change[blocked], b.held[blocked] = bound, true
-	}
-	return blocked >= 0
-}
-
-// release frees one held action that would rather move inward, if there is one.
-func (b *box) release(change []float64, pull func(int) float64) bool {
-	for i, held := range b.held {
-		if held && (pull(i) > 0 && change[i] < b.high[i] || pull(i) < 0 && change[i] > b.low[i]) {
-			b.held[i] = false
-			return true
-		}
-	}
-	return false
 }

@@ -6,9 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/sim"
 )
@@ -28,7 +25,7 @@ type trajectory struct {
 // A solution is the best trajectory so far, with the gains of the last backward pass.
 type solution struct {
 	best    trajectory
-	gains   []*mat.Dense
+	gains   [][]float64 // [step][action*states + state]
 	damping float64
 }
 
@@ -37,11 +34,7 @@ func newTrajectory(steps, states, actions int) trajectory {
 }
 
 func newSolution(steps, states, actions int) solution {
-	s := solution{best: newTrajectory(steps, states, actions)}
-	for range steps {
-		s.gains = append(s.gains, mat.NewDense(actions, states, nil))
-	}
-	return s
+	return solution{best: newTrajectory(steps, states, actions), gains: sim.NewBatch(steps, actions*states)}
 }
 
 // An optimizer holds a solution and the local model around it.
@@ -55,6 +48,12 @@ type optimizer struct {
 	// The last backward pass.
 	costates, changes [][]float64 // the changes are of the actions
 	residual          float64
+	expected          float64 // fall of the cost
+	quadratic         quadratic
+
+	deltas       []float64 // the least length of a difference, in each state and action
+	dampingUnits []float64 // cost over the square of each action
+	negligible   float64   // an expected fall of the cost that is not worth a rollout
 
 	stencils []stencil // one per step, and one for the end
 	team     *parallel.Team
@@ -65,7 +64,6 @@ type optimizer struct {
 	cost       stageCost
 	done       func(x, u []float64) float64
 	next, x, u sim.Batch
-	angles     []int
 	deviation  []float64
 }
 
@@ -87,14 +85,12 @@ func newOptimizer(p Problem, threads int) (*optimizer, error) {
 	if numbers := float64(p.Steps) * float64(n+1) * float64(stencilSize(n+m)); numbers > maxNumbers {
 		return nil, fmt.Errorf("%d steps of this system hold %.2g numbers; the limit is %.0g", p.Steps, numbers, maxNumbers)
 	}
-	if p.task != nil {
-		o.angles = p.task.Angles
-	}
 	if p.task != nil && p.task.Done != nil {
 		o.done = p.task.Done.Single(o.spec)
 	}
 	o.low, o.high = slices.Repeat([][]float64{o.spec.Low}, p.Steps), slices.Repeat([][]float64{o.spec.High}, p.Steps)
-	o.deviation = make([]float64, n)
+	o.deviation, o.quadratic = make([]float64, n), newQuadratic(n, m)
+	o.deltas, o.dampingUnits = slices.Repeat([]float64{1e-4}, n+m), slices.Repeat([]float64{1}, m)
 	o.next, o.x, o.u = sim.NewBatch(n, 1), sim.NewBatch(n, 1), sim.NewBatch(m, 1)
 	o.solution, o.trial = newSolution(p.Steps, n, m), newTrajectory(p.Steps, n, m)
 	o.costates, o.changes = sim.NewBatch(p.Steps+1, n), sim.NewBatch(p.Steps, m)
@@ -136,16 +132,15 @@ func (o *optimizer) rollOut(to *trajectory, policy func(u, x []float64, t int)) 
 func (o *optimizer) follow(share float64) {
 	o.rollOut(&o.trial, func(u, x []float64, t int) {
 		t = min(t, o.best.steps-1)
-		floats.SubTo(o.deviation, x, o.best.x[t])
-		for _, j := range o.angles { // a sensor may wrap them
-			o.deviation[j] -= 2 * math.Pi * math.Round(o.deviation[j]/(2*math.Pi))
+		for j, planned := range o.best.x[t] {
+			o.deviation[j] = x[j] - planned
 		}
 		for i := range u {
 			u[i] = o.best.u[t][i]
 			if share > 0 {
 				u[i] += share * o.changes[t][i]
 			}
-			for j, gain := range o.gains[t].RawRowView(i) {
+			for j, gain := range o.gains[t][i*len(x):][:len(x)] {
 				u[i] += gain * o.deviation[j]
 			}
 		}

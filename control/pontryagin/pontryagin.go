@@ -106,8 +106,11 @@ func Optimize(ctx context.Context, p Problem, s Settings) (Solution, error) {
 	}
 	steps := o.best.steps
 	solution := Solution{
-		States: o.best.x[:steps+1], Actions: o.best.u[:steps], Costates: o.costates[:steps+1], Gains: o.gains[:steps],
+		States: o.best.x[:steps+1], Actions: o.best.u[:steps], Costates: o.costates[:steps+1],
 		Cost: o.best.cost, Residual: o.residual, Iterations: iterations, Converged: converged,
+	}
+	for _, gain := range o.gains[:steps] {
+		solution.Gains = append(solution.Gains, mat.NewDense(len(o.spec.Low), len(o.Start), gain))
 	}
 	if !converged {
 		return solution, cmp.Or(ctx.Err(), fmt.Errorf("%w: the residual is %.2g after %d iterations", ErrNotConverged, o.residual, iterations))

@@ -1,8 +1,12 @@
 package pontryagin
 
 import (
+	"math"
+	"slices"
+
 	"github.com/caliber/caliber/sim"
 	"github.com/caliber/caliber/task"
+	"github.com/caliber/caliber/vec"
 )
 
 // A Refiner improves the plans of a receding-horizon controller, by a few iterations of
@@ -13,13 +17,31 @@ type Refiner struct{ o *optimizer }
 // A Policy is a trajectory with the feedback that holds a system to it.
 type Policy struct{ solution }
 
+// Scales are the sizes that a step's cost and each state typically vary by. With the actions'
+// ranges, they free the differences and the damping from the model's units. All are positive.
+type Scales struct {
+	Cost   float64
+	States []float64
+}
+
 // NewRefiner returns the refiner of a task's plans of that many steps. If extra is not
 // nil, it is added to the cost of each step.
-func NewRefiner(t task.Task, steps int, extra task.Transition) (*Refiner, error) {
+func NewRefiner(t task.Task, steps int, extra task.Transition, scales Scales) (*Refiner, error) {
 	p := FromTask(t, steps)
 	p.extra = extra
 	o, err := newOptimizer(p, 1)
-	return &Refiner{o}, err
+	if err != nil {
+		return nil, err
+	}
+	const share = 1e-3
+	vec.Scale(o.deltas[:len(o.Start)], share, scales.States)
+	for i, low := range o.spec.Low {
+		if half := (o.spec.High[i] - low) / 2; half > 0 && !math.IsInf(half, 0) {
+			o.deltas[len(o.Start)+i], o.dampingUnits[i] = share*half, scales.Cost/(half*half)
+		}
+	}
+	o.negligible = 1e-12 * scales.Cost
+	return &Refiner{o}, nil
 }
 
 // Tighten has plans leave a share of each action's reach from rest unused, which feedback
@@ -47,14 +69,14 @@ func (r *Refiner) Improve(p *Policy, plan, x []float64, iterations int) {
 	}
 	for range iterations {
 		o.expand()
-		if !o.solve() || !o.forward() && (!o.solve() || !o.forward()) {
+		if !o.solve() || o.damping == 0 && o.expected < o.negligible || !o.forward() && (!o.solve() || !o.forward()) {
 			break
 		}
 	}
 	if o.damping >= mostDamping { // the cost has no slope or no derivative here
 		o.damping = 0
 		for _, gain := range o.gains {
-			gain.Zero()
+			clear(gain)
 		}
 	}
 	r.finish(p, plan)
@@ -94,6 +116,20 @@ func (r *Refiner) finish(p *Policy, plan []float64) {
 // Cost returns that of the trajectory after the last Improve.
 func (p *Policy) Cost() float64 { return p.best.cost }
 
+// Steps returns the length of that trajectory, which is 0 if there is none.
+func (p *Policy) Steps() int { return p.best.steps }
+
+// Clone returns a policy that shares no memory with p.
+func (p *Policy) Clone() Policy {
+	clone := *p
+	for _, rows := range []*[][]float64{&clone.best.x, &clone.best.u, &clone.gains} {
+		if *rows != nil {
+			*rows = sim.View(slices.Concat(*rows...), len(*rows))
+		}
+	}
+	return clone
+}
+
 // Shift moves the policy one step on, and ends it in an action with no feedback.
 func (p *Policy) Shift(tail []float64) {
 	if last := p.best.steps - 1; last >= 0 {
@@ -101,7 +137,7 @@ func (p *Policy) Shift(tail []float64) {
 		rotate(p.best.u[:last+1])
 		rotate(p.gains[:last+1])
 		copy(p.best.u[last], tail)
-		p.gains[last].Zero()
+		clear(p.gains[last])
 	}
 }
 

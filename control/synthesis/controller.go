@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/caliber/caliber/control/barrier"
 	"github.com/caliber/caliber/control/mppi"
@@ -29,14 +30,16 @@ type controller struct {
 	goals  []sim.Point
 	routes *floor.Routes
 	safe   barrier.Set
-	effort *effort // may be nil
+
+	measured *scales // nil until they are needed
 
 	// gains multiply the actions in plans for a real plant. The filter keeps to the model.
 	gains []float64
 
-	planner *mppi.Planner
-	refiner *pontryagin.Refiner // nil if plans are only sampled
-	filter  barrier.Filter      // nil if nothing is unsafe
+	planner  *mppi.Planner
+	refiner  *pontryagin.Refiner // nil if plans are only sampled
+	filter   barrier.Filter      // nil if nothing is unsafe
+	refining time.Duration       // that the refiner has lately taken
 
 	step                                func(next, x, u []float64)
 	cost, field, violation, final, done func(x, u []float64) float64 // field is the potential
@@ -48,7 +51,11 @@ type memory struct {
 	inFlight []float64 // actions that are sent and yet to take effect, oldest first
 	plan     []float64
 	policy   pontryagin.Policy
-	begun    bool
+	begun    bool // the plan has been searched for
+}
+
+func (m *memory) clone() memory {
+	return memory{m.inFlight, slices.Clone(m.plan), m.policy.Clone(), m.begun}
 }
 
 // newController returns a controller that still needs its horizon; see chooseHorizon.
@@ -75,7 +82,6 @@ func newController(t task.Task, s Settings) (*controller, error) {
 	}
 	c.bind()
 	c.settings.Planner.Nominal = c.nominal()
-	c.effort = c.findEffort()
 	return c, c.chooseFilter()
 }
 
@@ -119,10 +125,9 @@ func (c *controller) setHorizon(steps int) (err error) {
 		costs = append(costs, mppi.RollerFunc(c.walls))
 	}
 	add(c.potential())
-	var extra task.Transition
-	if c.effort != nil {
-		extra = c.effort.step
-		costs = append(costs, mppi.TransitionCost(extra))
+	effort := c.effort()
+	if effort != nil && !c.refines() { // otherwise sampling only proposes, and the refiner judges
+		costs = append(costs, mppi.TransitionCost(effort))
 	}
 	if err := c.settings.checkSize(c.spec, c.refines()); err != nil {
 		return err
@@ -131,7 +136,8 @@ func (c *controller) setHorizon(steps int) (err error) {
 	if err != nil || !c.refines() {
 		return err
 	}
-	if c.refiner, err = pontryagin.NewRefiner(whole, steps, extra); err == nil && c.settings.Headroom > 0 {
+	scales := pontryagin.Scales{Cost: cmp.Or(c.scales().cost, 1), States: c.scales().spans}
+	if c.refiner, err = pontryagin.NewRefiner(whole, steps, effort, scales); err == nil && c.settings.Headroom > 0 {
 		c.refiner.Tighten(c.settings.Headroom, s.Nominal)
 	}
 	return err
@@ -172,56 +178,6 @@ func (c *controller) decide(ctx context.Context, action []float64, m *memory, x 
 		return false, err
 	}
 	return c.makeSafe(action, m, x)
-}
-
-// replan improves an agent's plan.
-func (c *controller) replan(ctx context.Context, m *memory, x []float64, step int, key rng.Key) error {
-	if !m.begun && c.refiner != nil {
-		c.firstPlan(m, x, step, key.For("first"))
-	}
-	m.begun = true
-	return c.improve(ctx, m, x, step, key)
-}
-
-// firstPlan takes the best of a few searches, since rest is often a local optimum, as it is
-// for a car that must move sideways. One begins at the plan, and the others at random
-// actions that are each held for a quarter of it.
-func (c *controller) firstPlan(m *memory, x []float64, step int, key rng.Key) {
-	const searches, rounds = 4, 8
-	n, least := len(c.spec.Low), math.Inf(1)
-	for search := range searches {
-		trial := memory{inFlight: m.inFlight, plan: slices.Clone(m.plan)}
-		for i := 0; search > 0 && i < len(trial.plan); i++ {
-			if low, high := c.spec.Low[i%n], c.spec.High[i%n]; !math.IsInf(high-low, 0) {
-				trial.plan[i] = low + (high-low)*key.At(search).At(4*i/len(trial.plan)).At(i%n).Uniform()
-			}
-		}
-		var err error
-		for round := 0; round < rounds && err == nil; round++ {
-			err = c.improve(context.Background(), &trial, x, step, key.At(search).At(round))
-		}
-		if cost := trial.policy.Cost(); err == nil && cost < least {
-			*m, least = trial, cost
-		}
-	}
-}
-
-// improve is one round: the plan's feedback, then sampling, and then derivatives.
-func (c *controller) improve(ctx context.Context, m *memory, x []float64, step int, key rng.Key) error {
-	ahead := c.lookAhead(m, x)
-	if c.refiner != nil {
-		c.refiner.Follow(&m.policy, m.plan, ahead)
-	}
-	plan := c.load(m)
-	c.planner.Seed = uint64(key)
-	if err := c.planner.Improve(ctx, x, step); err != nil {
-		return err
-	}
-	copy(m.plan, plan)
-	if c.refiner != nil {
-		c.refiner.Improve(&m.policy, m.plan, ahead, c.settings.Refine)
-	}
-	return nil
 }
 
 // load gives the planner an agent's memory, and returns the planner's copy of the plan.

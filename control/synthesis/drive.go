@@ -83,8 +83,8 @@ func (d *Drive) begin() error {
 	return d.observe(d.observation)
 }
 
-// Step sends one action at its tick, and reads the state that follows. Sampling may take
-// a third of a period, which leaves the rest for refining and filtering.
+// Step sends one action at its tick, and reads the state that follows. Planning stops in
+// time for the tick.
 func (d *Drive) Step(ctx context.Context) error {
 	if err := cmp.Or(ctx.Err(), d.begin()); err != nil {
 		return err
@@ -92,7 +92,7 @@ func (d *Drive) Step(ctx context.Context) error {
 	planning, began := context.WithoutCancel(ctx), time.Now()
 	if !d.tick.IsZero() {
 		var cancel func()
-		planning, cancel = context.WithDeadline(planning, began.Add(time.Until(d.tick)/3))
+		planning, cancel = context.WithDeadline(planning, d.tick)
 		defer cancel()
 	}
 	var action []float64
@@ -159,11 +159,11 @@ func (d *Drive) Record(ctx context.Context, steps int, table io.Writer, progress
 	}
 	log, err := d.run.record(ctx, d.Step, steps, table, progress)
 	log.Plant = &PlantResult{
-		Period: d.period.Seconds(), Missed: d.Missed, BadReadings: d.BadReadings, Delay: d.run.settings.Planner.Delay,
+		Period: d.period.Seconds(), Missed: d.Missed, BadReadings: d.BadReadings, Jumps: d.Jumps, Delay: d.run.settings.Planner.Delay,
 		Gains: d.run.gains, Return: d.Return, ModelError: map[string]float64{},
 	}
 	for k, name := range d.Spec().States {
-		log.Plant.ModelError[name] = math.Sqrt(d.identifier.deviations[k] / float64(d.identifier.steps))
+		log.Plant.ModelError[name] = d.run.scales().spans[k] * math.Sqrt(d.identifier.deviations[k]/float64(d.identifier.steps))
 	}
 	return log, err
 }

@@ -2,7 +2,6 @@ package synthesis
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -18,67 +17,79 @@ const longestDelay = 10
 type identifier struct {
 	steps int
 	// squares[d] sums the squared errors of each state's prediction, had the delay been d.
-	// deviations does the same for the delay in use.
+	// The errors are in units of the states' spans. deviations does the same for the delay in use.
 	squares    [][]float64
 	deviations []float64
 	fits       []fit // for each state
+
+	// Scratch memory.
+	errors, slopes sim.Batch
+	action         []float64
+	normal         *mat.SymDense
+	side           *mat.VecDense
+	cholesky       mat.Cholesky
 }
 
 // A fit holds the normal equations of error = Σ (gain[i] - 1) u[i] ∂f/∂u[i].
 type fit struct {
-	normal  *mat.SymDense
-	side    *mat.VecDense
-	squares float64
-	steps   float64
+	normal, side   []float64 // a square matrix by rows, and a vector
+	squares, steps float64
 }
 
 func newIdentifier(states, actions int) *identifier {
-	id := &identifier{squares: sim.NewBatch(longestDelay+1, states), deviations: make([]float64, states), fits: make([]fit, states)}
+	id := &identifier{
+		squares: sim.NewBatch(longestDelay+1, states), deviations: make([]float64, states), fits: make([]fit, states),
+		errors: sim.NewBatch(2, states), slopes: sim.NewBatch(states, actions), action: make([]float64, actions),
+		normal: mat.NewSymDense(actions, nil), side: mat.NewVecDense(actions, nil),
+	}
 	id.forgetGains(actions)
 	return id
 }
 
 func (id *identifier) forgetGains(actions int) {
 	for k := range id.fits {
-		id.fits[k] = fit{normal: mat.NewSymDense(actions, nil), side: mat.NewVecDense(actions, nil)}
+		id.fits[k] = fit{normal: make([]float64, actions*actions), side: make([]float64, actions)}
 	}
 }
 
 // add takes a step from x to next, under the action u. sent has the latest actions, newest first.
 func (id *identifier) add(c *controller, next, x, u []float64, sent [][]float64) {
-	errorOf := func(u []float64) []float64 {
-		e := make([]float64, len(x))
+	errorOf := func(e, u []float64) []float64 {
 		c.step(e, x, u)
-		for k := range e {
-			e[k] = c.difference(k, next[k], e[k])
+		for k, span := range c.scales().spans {
+			e[k] = (next[k] - e[k]) / span
 		}
 		return e
 	}
-	e := errorOf(u)
+	e, other := errorOf(id.errors[0], u), id.errors[1]
 	if !finite(e) {
 		return
 	}
 	id.steps++
 	vec.AddSquare(id.deviations, id.deviations, 1, e, 0)
 	for d := 0; c.settings.FindDelay && d <= longestDelay; d++ {
-		vec.AddSquare(id.squares[d], id.squares[d], 1, errorOf(sent[d]), 0)
+		vec.AddSquare(id.squares[d], id.squares[d], 1, errorOf(other, sent[d]), 0)
 	}
 	if !c.settings.FindGains {
 		return
 	}
 	const share = 0.1
-	slopes := mat.NewDense(len(x), len(u), nil)
 	for i := range u {
-		weaker := slices.Clone(u)
-		weaker[i] *= 1 - share
-		for k, other := range errorOf(weaker) {
-			slopes.Set(k, i, (other-e[k])/share)
+		copy(id.action, u)
+		id.action[i] *= 1 - share
+		vec.Combine(other, 1/share, errorOf(other, id.action), -1/share, e)
+		if !finite(other) {
+			return
 		}
+		id.slopes.Set(i, other)
 	}
-	for k := 0; k < len(id.fits) && finite(slopes.RawMatrix().Data); k++ {
+	for k, slopes := range id.slopes {
 		f := &id.fits[k]
-		f.normal.SymRankOne(f.normal, 1, slopes.RowView(k))
-		f.side.AddScaledVec(f.side, e[k], slopes.RowView(k))
+		for i, slope := range slopes {
+			row := f.normal[i*len(u):][:len(u)]
+			vec.AddScaled(row, row, slope, slopes)
+		}
+		vec.AddScaled(f.side, f.side, e[k], slopes)
 		f.squares, f.steps = f.squares+e[k]*e[k], f.steps+1
 	}
 }
@@ -108,21 +119,21 @@ func (id *identifier) delay(present int) int {
 // gains sets the factor on each action that best explains the errors, by least squares with
 // each state weighed by its own mean squared error, and a prior of 1 ± 0.2.
 func (id *identifier) gains(dst []float64) {
-	normal, side := mat.NewDense(len(dst), len(dst), nil), mat.NewVecDense(len(dst), nil)
+	normal, side := id.normal.RawSymmetric().Data, id.side.RawVector().Data
+	clear(normal)
+	clear(side)
 	for i := range dst {
-		normal.Set(i, i, 1/(0.2*0.2))
+		id.normal.SetSym(i, i, 1/(0.2*0.2))
 	}
 	for _, f := range id.fits {
 		if f.squares > 1e-18 {
-			weighed := mat.NewDense(len(dst), len(dst), nil)
-			weighed.Scale(f.steps/f.squares, f.normal)
-			normal.Add(normal, weighed)
-			side.AddScaledVec(side, f.steps/f.squares, f.side)
+			vec.AddScaled(normal, normal, f.steps/f.squares, f.normal)
+			vec.AddScaled(side, side, f.steps/f.squares, f.side)
 		}
 	}
-	if side.SolveVec(normal, side) == nil {
+	if id.cholesky.Factorize(id.normal) && id.cholesky.SolveVecTo(id.side, id.side) == nil {
 		for i := range dst {
-			dst[i] = min(max(1+side.AtVec(i), 0.5), 1.5)
+			dst[i] = min(max(1+side[i], 0.5), 1.5)
 		}
 	}
 }
@@ -168,21 +179,4 @@ func (s scaledRemote) Rollout(states, actions []sim.Batch) {
 		effective[t] = s.scaled.scale(sim.NewBatch(len(u), len(u[0])), u)
 	}
 	s.Remote.Rollout(states, effective)
-}
-
-// A smoother estimates one state as prediction + gain (reading - prediction). It moves the
-// gain toward the one that leaves successive innovations uncorrelated, as a Kalman filter's
-// are: down to 0.1 for a noisy sensor, and up to 1 where the model is what errs.
-type smoother struct{ gain, last, power float64 }
-
-// correction returns the share of an innovation that is believed.
-func (s *smoother) correction(innovation float64) float64 {
-	const rate = 0.05
-	square := innovation * innovation
-	s.power += rate * (square - s.power)
-	if scale := max(s.power, (square+s.last*s.last)/2); scale > 1e-24 {
-		s.gain = min(max(s.gain+rate*innovation*s.last/scale, 0.1), 1)
-	}
-	s.last = innovation
-	return s.gain * innovation
 }

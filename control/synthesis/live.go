@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -27,6 +26,8 @@ func (s *Settings) ForPlant() { s.Barrier.Reserve, s.Headroom = barrier.PlantRes
 type Live struct {
 	// BadReadings counts the observations that were not believed.
 	BadReadings int
+	// Jumps counts those that were believed though no step of the model explains them.
+	Jumps int
 	// Notice, if not nil, is told of each fault that does not end the run.
 	Notice func(error)
 
@@ -36,11 +37,12 @@ type Live struct {
 	size   int // of the observations that the sensor takes
 
 	begun, filtered, failing bool
-	trusted, doubted         bool        // the last reading was believed, or was a jump
+	trusted                  bool        // the step from the last reading can be held against the model
 	sent                     [][]float64 // the latest actions, newest first
-	predicted, reach         []float64   // reach is the largest size of each state so far
-	reading                  []float64   // the last that was believed, as a state
-	smoothers                []smoother
+	predicted                []float64
+	reading, doubted         []float64 // as states: the last that was believed, and one since that was not
+	gauges                   []gauge
+	rival                    *rival // nil unless the last reading jumped
 	identifier               *identifier
 }
 
@@ -54,8 +56,9 @@ func (r *Recipe) Live() (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Live{run: run, recipe: r, predicted: make([]float64, len(run.next)), identifier: newIdentifier(len(run.next), len(run.action))}
-	l.smoothers = slices.Repeat([]smoother{{gain: 1}}, len(run.next))
+	n := len(run.next)
+	l := &Live{run: run, recipe: r, predicted: make([]float64, n), reading: make([]float64, n), identifier: newIdentifier(n, len(run.action))}
+	l.gauges = run.gauges(env.Observed(run.task.System))
 	l.Reset()
 	run.gains = slices.Repeat([]float64{1}, len(run.action))
 	return l, l.adopt(run.controller)
@@ -73,7 +76,7 @@ func (l *Live) Reset() {
 	r := l.run
 	start, _ := r.start(0) // New has checked it
 	r.Steps, r.Agents[0] = 0, Agent{State: start, Action: make([]float64, len(r.action)), memory: r.newMemory()}
-	l.begun, l.doubted, l.reach = false, false, make([]float64, len(start))
+	l.begun, l.doubted, l.rival = false, nil, nil
 	l.sent = slices.Repeat([][]float64{r.settings.Planner.Nominal}, max(longestDelay, r.settings.Planner.Delay)+1)
 }
 
@@ -105,7 +108,7 @@ func (l *Live) Fallback() []float64 {
 }
 
 // observe moves the agent to the state of an observation.
-func (l *Live) observe(observation []float64) (err error) {
+func (l *Live) observe(observation []float64) error {
 	r := l.run
 	if l.sensor == nil || l.size != len(observation) {
 		sensor, err := env.NewSensor(r.task.System, len(observation), nil, r.settings.Observe)
@@ -116,31 +119,12 @@ func (l *Live) observe(observation []float64) (err error) {
 	}
 	l.predict()
 	l.sensor.Measure(r.next, observation)
-	for k, x := range r.next {
-		// A state may jump once, to ten times its size so far, only if the next reading agrees.
-		if x-x != 0 || l.begun && !l.doubted && math.Abs(x-l.predicted[k]) > 10*(1+l.reach[k]) {
-			l.doubted = x-x == 0
-			return fmt.Errorf("%s reads %g, where %.4g was expected", r.spec.States[k], x, l.predicted[k])
-		}
+	if err := l.take(); err != nil {
+		return err
 	}
-	reading := slices.Clone(r.next)
-	if l.begun && l.trusted {
-		err = l.compare()
-		l.smooth()
-	}
-	l.reading = reading
 	l.arrive()
-	l.doubted, l.trusted = false, true
-	return err
-}
-
-// smooth moves the run's next state from the reading toward the prediction.
-func (l *Live) smooth() {
-	r := l.run
-	for k := 0; r.settings.SmoothReadings && k < len(r.next); k++ {
-		innovation := r.difference(k, r.next[k], l.predicted[k])
-		r.next[k] += l.smoothers[k].correction(innovation) - innovation
-	}
+	l.doubted, l.trusted = nil, true
+	return nil
 }
 
 // coast moves the agent to the predicted state, for want of a reading.
@@ -148,7 +132,7 @@ func (l *Live) coast() {
 	l.BadReadings++
 	l.predict()
 	l.arrive()
-	l.trusted = false
+	l.trusted, l.rival = false, nil
 }
 
 // predict sets the run's next state to the model's.
@@ -156,9 +140,15 @@ func (l *Live) predict() {
 	r := l.run
 	copy(l.predicted, r.Agents[0].State)
 	if l.begun {
-		r.step(l.predicted, l.predicted, floats.MulTo(make([]float64, len(r.gains)), r.gains, r.action))
+		l.advance(l.predicted)
 	}
 	copy(r.next, l.predicted)
+}
+
+// advance moves a state by the last action, as strong as the plant has shown it to be.
+func (l *Live) advance(x []float64) {
+	r := l.run
+	r.step(x, x, floats.MulTo(make([]float64, len(r.gains)), r.gains, r.action))
 }
 
 func (l *Live) arrive() {
@@ -169,9 +159,6 @@ func (l *Live) arrive() {
 	}
 	l.begun = true
 	copy(r.Agents[0].State, r.next)
-	for k, x := range r.next {
-		l.reach[k] = max(l.reach[k], math.Abs(x))
-	}
 }
 
 // command plans, and returns the action to send.
@@ -221,11 +208,12 @@ func (l *Live) compare() error {
 	r, a := l.run, &l.run.Agents[0]
 	l.identifier.add(r.controller, r.next, l.reading, r.action, l.sent)
 	delay := &r.settings.Planner.Delay
-	if l.recipe.Settings.Planner.Delay > 0 || l.identifier.delay(*delay) == *delay {
+	found := l.identifier.delay(*delay)
+	if l.recipe.Settings.Planner.Delay > 0 || found == *delay {
 		l.identifier.gains(r.gains)
 		return nil
 	}
-	*delay, a.inFlight = l.identifier.delay(*delay), nil
+	*delay, a.inFlight = found, nil
 	for _, u := range slices.Backward(l.sent[:*delay]) {
 		a.inFlight = append(a.inFlight, u...)
 	}
@@ -281,5 +269,6 @@ func (l *Live) Set(assignments ...string) (err error) {
 	if err != nil {
 		return err
 	}
+	c.scales().spans = r.scales().spans // the units of what has been learned of the plant
 	return l.adopt(c)
 }

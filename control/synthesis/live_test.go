@@ -1,10 +1,12 @@
 package synthesis_test
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,6 +88,76 @@ func TestStatesComeFromFormulasOfTheObservation(t *testing.T) {
 	log := must.Get(drive.Record(t.Context(), 1000, io.Discard, nil))
 	if log.Steps != 200 || math.Cos(log.Final[0][0]) < 0.999 || log.Plant.ModelError["spin"] > 1e-9 {
 		t.Errorf("it ends at %v after %d steps; %+v", log.Final, log.Steps, log.Plant)
+	}
+}
+
+// pendulum is Gymnasium's, and does not declare its angle. With unit=57.29578 that is in degrees.
+const pendulum = `dt: 0.05
+parameters: {unit: 1}
+states: {angle: pi*unit, spin: 0}
+actions: {torque: [-2, 2]}
+derivatives: {angle: spin*unit, spin: 15*sin(angle/unit) + 3*torque}
+cost: wrap(angle/unit)^2 + 0.1*spin^2 + 0.001*torque^2`
+
+// swing returns the cost of 200 steps of a model that is its own plant. Before each, read may
+// change the state, or its copy that the controller gets.
+func swing(t *testing.T, r *synthesis.Recipe, read func(step int, x, reading []float64)) (*synthesis.Live, float64) {
+	task, live := must.Get(r.Plant()), must.Get(r.Live())
+	spec, step, total := task.System.Spec(), sim.Single(task.System), 0.0
+	cost, x := task.Cost.Sum().Single(spec), spec.Start
+	for i := range 200 {
+		reading := slices.Clone(x)
+		read(i, x, reading)
+		u, err := live.Act(reading)
+		if err != nil {
+			u = live.Fallback()
+		}
+		step(x, x, u)
+		total += cost(x, u)
+	}
+	return live, total
+}
+
+func TestAWrappedAngleNeedNotBeDeclared(t *testing.T) {
+	for _, unit := range []float64{1, 180 / math.Pi} {
+		r, turn := recipe(t, write(t, pendulum), "horizon=60", "samples=64", fmt.Sprint("system.unit=", unit)), 2*math.Pi*unit
+		_, want := swing(t, r, func(int, []float64, []float64) {})
+		for _, low := range []float64{-turn / 2, 0} { // the second wraps where it balances
+			live, got := swing(t, r, func(_ int, _, reading []float64) { reading[0] -= turn * math.Floor((reading[0]-low)/turn) })
+			if math.Abs(got/want-1) > 0.05 || live.Jumps+live.BadReadings > 0 {
+				t.Errorf("wrapped from %g, it costs %v against %v, with %d jumps", low, got, want, live.Jumps)
+			}
+		}
+	}
+}
+
+func TestGlitchesAndResetsDoNoLastingHarm(t *testing.T) {
+	r := recipe(t, write(t, pendulum), "horizon=60", "samples=64")
+	_, clean := swing(t, r, func(int, []float64, []float64) {})
+	for name, c := range map[string]struct {
+		read       func(step int, x, reading []float64)
+		cost       float64
+		jumps, bad int
+	}{
+		"glitches": {func(step int, _, reading []float64) {
+			if step > 100 && step%10 == 0 {
+				reading[0] += 2
+			}
+		}, clean, 0, 9},
+		"absurd readings that disagree": {func(step int, _, reading []float64) {
+			if step >= 120 && step < 123 {
+				reading[1] = 1e4 * float64(step-119)
+			}
+		}, clean, 0, 3},
+		"a reset": {func(step int, x, reading []float64) {
+			if step == 100 {
+				x[0], x[1], reading[0], reading[1] = math.Pi, 0, math.Pi, 0
+			}
+		}, 2 * clean, 1, 0},
+	} {
+		if live, cost := swing(t, r, c.read); cost > 1.1*c.cost || live.Jumps != c.jumps || live.BadReadings != c.bad {
+			t.Errorf("with %s it costs %v against %v, with %d jumps and %d bad readings", name, cost, c.cost, live.Jumps, live.BadReadings)
+		}
 	}
 }
 

@@ -42,6 +42,7 @@ type PlantResult struct {
 	Period      float64   `json:"period"` // s, or 0 if the plant waits
 	Missed      int       `json:"missed"`
 	BadReadings int       `json:"bad_readings"`
+	Jumps       int       `json:"jumps"`
 	Delay       int       `json:"delay"` // steps, as given or found
 	Gains       []float64 `json:"gains"` // how strongly each action acts, next to the model
 	Return      float64   `json:"return"`

@@ -12,6 +12,7 @@ import (
 
 	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/rng"
+	"github.com/caliber/caliber/sim"
 )
 
 // nominal returns the action at which a plan rests: the task's own, or else the trim
@@ -74,14 +75,20 @@ const usualHorizon = 30
 // chooseHorizon makes the planner with the horizon of the settings or, if that is 0, one
 // that suits the task. It controls the model from a start with each of four, and takes the
 // shortest whose cost is within 2 % of the least. The first spans at least 0.4 s, and each
-// of the others is twice the one before.
+// of the others is twice the one before. The trials stop at one that gains less than that on
+// a horizon with which the task was finished.
 func (c *controller) chooseHorizon(start []float64) error {
 	if given := c.settings.Planner.Horizon; given > 0 || !c.refines() {
 		return c.setHorizon(cmp.Or(given, usualHorizon))
 	}
 	shortest := int(min(max(usualHorizon, math.Round(0.4/c.spec.Dt)), 4*usualHorizon))
-	costs := make([]float64, 4)
-	parallel.For(len(costs), func(i int) { costs[i] = c.trial(start, shortest<<i, 12*shortest) })
+	c.scales() // for the trials to share
+	costs, finished := slices.Repeat([]float64{math.Inf(1)}, 4), make([]bool, 4)
+	try := func(i int) { costs[i], finished[i] = c.trial(start, shortest<<i, 12*shortest) }
+	parallel.For(2, try)
+	for i := 2; i < len(costs) && (!finished[i-2] || costs[i-2] > 1.02*costs[i-1]); i++ {
+		try(i)
+	}
 	least := slices.Min(costs)
 	best := slices.IndexFunc(costs, func(cost float64) bool { return cost <= least+0.02*math.Abs(least) })
 	return c.stretch(shortest << max(0, best))
@@ -95,31 +102,38 @@ func (c *controller) stretch(horizon int) error {
 	return c.setHorizon(horizon)
 }
 
-// trial returns the cost of controlling the model with a horizon, or +Inf if that fails.
+// trial returns the cost of controlling the model with a horizon, or +Inf if that fails. It
+// also reports whether the task was finished: the cost has died away, and no clock can renew it.
 // To be quick, it plans only 15 times in a horizon, with fewer samples and no filter.
-func (c *controller) trial(start []float64, horizon, steps int) float64 {
+func (c *controller) trial(start []float64, horizon, steps int) (total float64, finished bool) {
 	quick := *c
 	quick.bind()
 	s, p := &quick.settings, &quick.settings.Planner
-	s.Agents, p.Delay, p.Samples, p.Threads = 1, 0, 64, 1
+	s.Agents, p.Delay, p.Samples, p.Block, p.Threads = 1, 0, 32, 32, 1
 	if quick.stretch(horizon) != nil {
-		return math.Inf(1)
+		return math.Inf(1), false
 	}
-	m, x, u, total := quick.newMemory(), slices.Clone(start), make([]float64, len(c.spec.Low)), 0.0
-	for step := range steps {
+	m, x, u := quick.newMemory(), slices.Clone(start), make([]float64, len(c.spec.Low))
+	quiet := 0 // steps in a row at whose cost a whole trial would add under 1 %
+	for step := 0; step < steps && !finished; step++ {
 		if step%(horizon/15) == 0 && quick.replan(context.Background(), &m, x, step, rng.Seed(s.Seed).For("trial")) != nil {
-			return math.Inf(1)
+			return math.Inf(1), false
 		}
 		quick.take(u, &m)
 		quick.step(x, x, u)
-		total += quick.cost(x, u) + quick.field(x, u) + quick.violation(x, u)
+		cost := quick.cost(x, u) + quick.field(x, u) + quick.violation(x, u)
+		total, quiet = total+cost, quiet+1
+		if !(math.Abs(cost)*float64(steps) < 0.01*total) {
+			quiet = 0
+		}
 		if quick.done(x, u) != 0 {
 			break
 		}
+		finished = quiet >= steps/24 && !slices.Contains(c.spec.States, sim.Clock)
 	}
 	total += quick.final(x, u)
 	if math.IsNaN(total) {
-		return math.Inf(1)
+		return math.Inf(1), false
 	}
-	return total
+	return total, finished
 }
