@@ -90,6 +90,9 @@ func (p *Planner) allocate(model Model) {
 	} else {
 		p.team = parallel.NewTeam(s.Threads)
 	}
+	if funcs, ok := model.(Funcs); ok && !s.Inspect && len(s.Coordinates) == 0 { // nothing reads the states
+		model = RollerFunc(func(int) func(*Block) { return funcs.roller(false) })
+	}
 	for range p.team.Size() {
 		w := &worker{roll: model.Roller(size), knots: make([]float64, s.Knots*len(p.axes)*size)}
 		if !s.Inspect {

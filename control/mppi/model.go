@@ -100,37 +100,57 @@ type Funcs struct {
 	Done func(x []float64) bool
 }
 
-// Roller implements Model. It takes each sample through the whole horizon in
-// turn: a state is much like the one before it, so the processor foresees the
-// functions' branches, which nearly halves the time of math.Sin and its like.
-func (f Funcs) Roller(int) func(*Block) {
-	var x, next, u []float64
+// Roller implements Model.
+func (f Funcs) Roller(int) func(*Block) { return f.roller(true) }
+
+// roller takes each sample through the whole horizon in turn: a state is much like the one
+// before it, so the processor foresees the functions' branches, which nearly halves the time of
+// math.Sin and its like. Unless it is told to keep the states, it does not write them.
+func (f Funcs) roller(keepStates bool) func(*Block) {
+	const group = 8 // samples, which share a cache line
+	var x, next, sequences []float64
 	return func(b *Block) {
-		if x == nil {
-			x, next, u = private(len(b.States[0])), private(len(b.States[0])), private(len(b.Actions[0]))
+		m := len(b.Actions[0])
+		length := len(b.Actions) * m
+		if len(sequences) != group*length {
+			x, next, sequences = private(len(b.States[0])), private(len(b.States[0])), private(group*length)
 		}
 		for i := range b.Cost {
-			x, next, cost := x, next, 0.0
+			for t := 0; i%group == 0 && t < len(b.Actions); t++ {
+				for a, row := range b.Actions[t] {
+					for k, u := range row[i:min(i+group, len(row))] {
+						sequences[k*length+t*m+a] = u
+					}
+				}
+			}
 			b.States[0].Get(x, i)
-			for t, actions := range b.Actions {
-				actions.Get(u, i)
-				f.Step(next, x, u)
-				x, next = next, x
-				b.States[t+1].Set(i, x)
-				if f.Cost != nil {
-					cost += f.Cost(x, u, b.Now+t+1)
-				}
-				if f.Done != nil && f.Done(x) {
-					b.Steps[i] = t + 1
-					break
-				}
-			}
-			if f.Final != nil {
-				cost += f.Final(x)
-			}
-			b.Cost[i] += cost
+			f.roll(b, i, x, next, sequences[i%group*length:][:length], keepStates)
 		}
 	}
+}
+
+// roll takes sample i from the state x through its actions. next is scratch.
+func (f *Funcs) roll(b *Block, i int, x, next, actions []float64, keepStates bool) {
+	m, cost := len(b.Actions[0]), 0.0
+	for t := 1; len(actions) > 0; t++ {
+		u := actions[:m:m]
+		f.Step(next, x, u)
+		x, next, actions = next, x, actions[m:]
+		if keepStates {
+			b.States[t].Set(i, x)
+		}
+		if f.Cost != nil {
+			cost += f.Cost(x, u, b.Now+t)
+		}
+		if f.Done != nil && f.Done(x) {
+			b.Steps[i] = t
+			break
+		}
+	}
+	if f.Final != nil {
+		cost += f.Final(x)
+	}
+	b.Cost[i] += cost
 }
 
 // private returns a short vector that shares no cache line with another thread's.

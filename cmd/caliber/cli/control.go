@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/caliber/caliber/control/synthesis"
@@ -112,6 +113,7 @@ func (cmd *controlCmd) start(c *console, recipe *synthesis.Recipe, plant env.Env
 		}
 	}()
 	return drive, func() {
+		runtime.Gosched() // with one thread, a plant that never waits would starve the reader
 		for len(lines) > 0 {
 			if err := drive.Set(<-lines); err != nil {
 				drive.Notice(err)
