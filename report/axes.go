@@ -1,9 +1,7 @@
 package report
 
 import (
-	"bytes"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgsvg"
 )
 
 // Figures are drawn small, so that their text can be read on a phone and in one
@@ -172,30 +169,3 @@ func scientific(x float64, decimals int) string {
 type painter func(c draw.Canvas, p *plot.Plot)
 
 func (f painter) Plot(c draw.Canvas, p *plot.Plot) { f(c, p) }
-
-// A Drawing is a figure laid out, ready for a canvas of any format.
-type Drawing struct {
-	Width, Height vg.Length
-	paint         func(draw.Canvas)
-}
-
-func newDrawing(height vg.Length, paint func(draw.Canvas)) Drawing {
-	return Drawing{figureWidth, height, paint}
-}
-
-// Draw paints the figure on a canvas of its size, inside the margins.
-func (d Drawing) Draw(c draw.Canvas) { d.paint(draw.Crop(c, 2, -margin, 2, -margin)) }
-
-// SVG returns the figure as an SVG file, whose text stays text.
-func (d Drawing) SVG() []byte {
-	canvas := vgsvg.New(d.Width, d.Height)
-	d.Draw(draw.New(canvas))
-	var b bytes.Buffer
-	_, _ = canvas.WriteTo(&b)
-	// Arial has the same widths as the font that laid the text out.
-	out := regexp.MustCompile(`font-family:Liberation Sans;[^"]*?font-style:normal`).
-		ReplaceAll(b.Bytes(), []byte("font-family:Arial,Liberation Sans,Helvetica,sans-serif"))
-	out = bytes.ReplaceAll(out, []byte(`xlink:href="data:image/jpg`), []byte(`preserveAspectRatio="none" style="image-rendering:pixelated" xlink:href="data:image/png`))
-	_, out, _ = bytes.Cut(out, []byte("<svg"))
-	return append([]byte(`<svg style="background:#fff"`), out...) // black text needs it in a dark viewer
-}
