@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/caliber/caliber/internal/parallel"
+	"github.com/caliber/caliber/vec"
 )
 
 // ErrTooFew means that some window has fewer possible neighbours than it needs.
@@ -99,15 +100,16 @@ func (w Windows) densityAt(at Windows, skip func(i int) (from, to int)) (Density
 	density := Density{LogP: make([]float64, at.Len()), NearR: make([]float64, at.Len())}
 	const block = 256
 	parallel.For((at.Len()+block-1)/block, func(piece int) {
-		found, cloud := make([]neighbour, sought), newEllipsoidFit(steps, sought)
+		search, cloud := &search{tree: index, k: sought}, newEllipsoidFit(steps, sought)
 		for i := piece * block; i < min((piece+1)*block, at.Len()); i++ {
 			from, to := skip(i)
-			index.nearest(found, queries[i], from, to)
-			square := found[k-1].square
-			if math.IsInf(square, 1) {
+			found := search.nearest(queries[i], from, to)
+			if len(found) < k {
 				density.LogP[i] = math.NaN()
 				return
 			}
+			selectNearest(found, k)
+			square := found[k-1].square
 			for _, near := range found[:k] {
 				density.NearR[i] += w.R[near.number] / float64(k)
 				reaches[i] += near.square / float64(k)
@@ -115,7 +117,7 @@ func (w Windows) densityAt(at Windows, skip func(i int) (from, to int)) (Density
 			logVolume := d / 2 * math.Log(square)
 			if w.Settings.Normalise && square < rounding*rounding || square == 0 {
 				logVolume = d * math.Log(finest/2) // a repeated configuration is as dense as the data can show
-			} else if sought > k && found[sought-1].number >= 0 {
+			} else if sought > k && len(found) == sought {
 				for row, c := range varying {
 					w.offsets(cloud.offsets[row], c, found, at.Q[c][i], units[c])
 				}
@@ -140,10 +142,11 @@ func (w Windows) densityAt(at Windows, skip func(i int) (from, to int)) (Density
 func (w Windows) offsets(dst []float64, observable int, windows []neighbour, origin, unit float64) {
 	q, isAngle := w.Q[observable], w.Observables.isAngle(observable)
 	for j, window := range windows {
-		dst[j] = (q[window.number] - origin) / unit
-		if isAngle {
-			dst[j] = math.Remainder(dst[j], 2*math.Pi)
-		}
+		dst[j] = q[window.number] - origin
+	}
+	vec.Scale(dst, 1/unit, dst)
+	for j := 0; isAngle && j < len(dst); j++ {
+		dst[j] = math.Remainder(dst[j], 2*math.Pi)
 	}
 }
 
@@ -153,7 +156,8 @@ const rounding = 1e-6
 // resolution is the least step between different values, such as a pixel, in
 // units and at most 1.
 func resolution(values []float64, unit float64) float64 {
-	least, sorted := 1.0, slices.Sorted(slices.Values(values))
+	least, sorted := 1.0, slices.Clone(values)
+	slices.Sort(sorted)
 	for i := 1; i < len(sorted); i++ {
 		if step := (sorted[i] - sorted[i-1]) / unit; step > rounding {
 			least = min(least, step)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/caliber/caliber/internal/must"
@@ -177,18 +178,21 @@ func TestTreeAgreesWithBruteForce(t *testing.T) {
 			point[c], numbers[i] = float64(rng.Seed(5).At(i).At(c).IntN(6)), i // many ties
 		}
 	}
-	index, found := newTree(points, numbers), make([]neighbour, 10)
-	for i, point := range points {
-		var all []neighbour
-		for j := range points {
-			if j < i-40 || j >= i+90 {
-				all = append(all, neighbour{squareDistance(point, points[j]), j})
+	for _, k := range []int{1, 10, 200, 450} { // the last is more than most points have
+		s := search{tree: newTree(points, numbers), k: k}
+		for i, point := range points {
+			var all []neighbour
+			for j, other := range points {
+				if j < i-40 || j >= i+90 {
+					all = append(all, neighbour{math.Round(math.Pow(floats.Distance(point, other, 2), 2)), j})
+				}
 			}
-		}
-		slices.SortStableFunc(all, func(a, b neighbour) int { return int(a.square - b.square) })
-		index.nearest(found, point, i-40, i+90)
-		if !slices.Equal(found, all[:10]) {
-			t.Fatalf("point %d: %v, want %v", i, found, all[:10])
+			slices.SortStableFunc(all, func(a, b neighbour) int { return int(a.square - b.square) })
+			found, want := s.nearest(point, max(i-40, 0), i+90), all[:min(k, len(all))]
+			slices.SortFunc(found, func(a, b neighbour) int { return closer(b, a) - closer(a, b) })
+			if !slices.Equal(found, want) {
+				t.Fatalf("point %d: %v, want %v", i, found, want)
+			}
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -287,7 +288,7 @@ func (r Result) Lowest(n int) (lowest []int) {
 	r.Settings.Normalise = true
 	points := r.points(r.units())
 	for _, i := range order {
-		isNear := func(j int) bool { return squareDistance(points[i], points[j]) < float64(len(r.Q))/4 }
+		isNear := func(j int) bool { return floats.Distance(points[i], points[j], 2) < math.Sqrt(float64(len(r.Q)))/2 }
 		if len(lowest) < n && !slices.ContainsFunc(lowest, isNear) {
 			lowest = append(lowest, i)
 		}
