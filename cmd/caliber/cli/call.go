@@ -6,8 +6,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/caliber/caliber/cmd/caliber/internal/remote"
 	"github.com/caliber/caliber/control/mppi"
 	"github.com/caliber/caliber/internal/link"
@@ -22,7 +20,7 @@ type callCmd struct {
 
 type callServeCmd struct{}
 
-func (*callServeCmd) Run(ctx context.Context, c *console, call *kong.Context) error {
+func (*callServeCmd) Run(ctx context.Context, c *console) error {
 	signal.Ignore(syscall.SIGPIPE) // if Python dies, there may be work to save
 	l, ctx := link.Open(ctx, c.stdin, c.stdout)
 	link.Caller = l
@@ -35,8 +33,9 @@ func (*callServeCmd) Run(ctx context.Context, c *console, call *kong.Context) er
 	if err := json.Unmarshal(answer.Text, &request); err != nil {
 		return err
 	}
-	if err := inner.execute(ctx, request.CommandLine(call.Model.Node)); err != nil {
-		return l.Tell("error", map[string]any{"message": request.Reword(err.Error(), call.Model.Node), "usage": isUsage(err)})
+	tree := grammarTree(request.Command)
+	if err := inner.execute(ctx, request.CommandLine(tree)); err != nil {
+		return l.Tell("error", map[string]any{"message": request.Reword(err.Error(), tree), "usage": isUsage(err)})
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"strings"
 	"syscall"
 
@@ -48,6 +49,22 @@ type commands struct {
 	Complete   completeCmd   `cmd:"" hidden:"" passthrough:""`
 	Call       callCmd       `cmd:"" hidden:""`
 	SweepJob   sweepJobCmd   `cmd:"" hidden:""`
+}
+
+// grammar returns the command that the words begin with or, if there is none, all
+// commands. Reading the flags of all would take a third of the time of start-up.
+func grammar(words []string) any {
+	for command := range reflect.TypeFor[commands]().Fields() {
+		if len(words) > 0 && strings.ReplaceAll(words[0], "-", "") == strings.ToLower(command.Name) {
+			return reflect.New(reflect.StructOf([]reflect.StructField{command})).Interface()
+		}
+	}
+	return new(commands)
+}
+
+// grammarTree returns the root of [grammar]'s commands, with their flags and arguments.
+func grammarTree(words []string) *kong.Node {
+	return kong.Must(grammar(words), wholeNumberFlags()).Model.Node
 }
 
 // A console is what a command talks to. Results go to stdout; progress, notes
@@ -136,7 +153,7 @@ func (c *console) execute(ctx context.Context, args []string) error {
 		}
 	}()
 	helped := false
-	parser, err := kong.New(new(commands),
+	parser, err := kong.New(grammar(args),
 		kong.Name("caliber"),
 		kong.Description("Learn, plan, simulate and analyse with distributions over paths."),
 		kong.Writers(c.stdout, c.stderr),

@@ -53,7 +53,7 @@ type completeCmd struct {
 	Words []string `arg:"" optional:""`
 }
 
-func (cmd *completeCmd) Run(c *console, call *kong.Context) error {
+func (cmd *completeCmd) Run(c *console) error {
 	words := cmd.Words
 	if len(words) == 0 {
 		words = []string{""}
@@ -64,7 +64,7 @@ func (cmd *completeCmd) Run(c *console, call *kong.Context) error {
 	} else if ok && strings.HasPrefix(name, "--") {
 		before, last, prefix = append(before, name), value, name+"="
 	}
-	for _, word := range candidates(call.Model.Node, before, strings.HasPrefix(last, "-")) {
+	for _, word := range candidates(grammarTree(nil), before, strings.HasPrefix(last, "-")) {
 		if word != "" && strings.HasPrefix(word, last) {
 			c.printf("%s%s\n", prefix, word)
 		}

@@ -170,7 +170,8 @@ type sweepJobCmd struct {
 }
 
 // grammarOf describes the command that the words begin with.
-func grammarOf(node *kong.Node, words []string) (in sweep.Grammar) {
+func grammarOf(words []string) (in sweep.Grammar) {
+	node := grammarTree(words)
 	for _, word := range words {
 		if i := slices.IndexFunc(node.Children, func(n *kong.Node) bool { return n.Name == word }); i >= 0 {
 			node = node.Children[i]
@@ -185,10 +186,10 @@ func grammarOf(node *kong.Node, words []string) (in sweep.Grammar) {
 	return in
 }
 
-func (cmd *sweepJobCmd) Run(ctx context.Context, c *console, call *kong.Context) error {
+func (cmd *sweepJobCmd) Run(ctx context.Context, c *console) error {
 	if cmd.Grammar {
 		var words []string
-		return cmp.Or(usage(json.Unmarshal([]byte(cmd.Job), &words)), c.printJSON(grammarOf(call.Model.Node, words)))
+		return cmp.Or(usage(json.Unmarshal([]byte(cmd.Job), &words)), c.printJSON(grammarOf(words)))
 	}
 	var job sweep.Job
 	if err := json.Unmarshal([]byte(cmd.Job), &job); err != nil {
