@@ -6,9 +6,9 @@ import (
 	"html/template"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/caliber/caliber/internal/atomicfile"
 	"github.com/caliber/caliber/internal/parallel"
@@ -29,9 +29,9 @@ type figure struct {
 
 // saveFigures names and draws the figures, and writes each as SVG and, if it is still, as PDF.
 func saveFigures(dir *os.Root, figures []*figure) error {
-	separators, used := regexp.MustCompile(`[^\pL\pN]+`), map[string]int{}
+	used := map[string]int{}
 	for _, f := range figures {
-		name := separators.ReplaceAllString(strings.ToLower(f.Title), "-")
+		name := strings.Join(strings.FieldsFunc(strings.ToLower(f.Title), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) }), "-")
 		f.File = cmp.Or(strings.Trim(fmt.Sprintf("%.50s", name), "-"), "figure")
 		used[f.File]++
 		if n := used[f.File]; n > 1 {
@@ -54,11 +54,11 @@ func (f *figure) save(dir *os.Root) error {
 	}
 	name := filepath.Join(figuresDir, f.File)
 	if f.Film != nil {
-		return atomicfile.WriteIn(dir, name+".svg", f.Film.svg())
+		return atomicfile.WriteUnsynced(dir, name+".svg", f.Film.svg())
 	}
 	pdf, err := drawing.PDF()
 	if err != nil {
 		return fmt.Errorf("drawing %q: %w", f.Title, err)
 	}
-	return cmp.Or(atomicfile.WriteIn(dir, name+".svg", []byte(f.SVG)), atomicfile.WriteIn(dir, name+".pdf", pdf))
+	return cmp.Or(atomicfile.WriteUnsynced(dir, name+".svg", []byte(f.SVG)), atomicfile.WriteUnsynced(dir, name+".pdf", pdf))
 }

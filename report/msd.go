@@ -128,12 +128,10 @@ func msdTables(d spread.Diffusion) map[string]Table {
 		}
 	}
 	curves := Table{Header: []string{"run", "track", "lag", "msd", "pairs"}, Stream: func(out *CSV) {
-		numbers := make([]float64, 3)
 		for _, t := range d.Tracks {
-			row := []any{t.Run, t.Track, numbers}
+			names := []encoded{encode(t.Run, t.Track)}
 			for k := range t.Lag {
-				numbers[0], numbers[1], numbers[2] = t.Lag[k], t.MSD[k], float64(t.Pairs[k])
-				out.Row(row...)
+				out.numberRow(names, t.Lag[k], t.MSD[k], float64(t.Pairs[k]))
 			}
 		}
 	}}

@@ -94,26 +94,34 @@ func (s stateView) transitionTable() Table {
 		header = header[1:]
 	}
 	return Table{Header: header, Stream: func(w *CSV) {
+		labels := s.encodedLabels()
 		for _, t := range s.keptSteps() {
+			var time encoded
+			if s.Horizon > 0 {
+				time = encode(s.time(t))
+			}
 			for e := range s.Edges(t) {
-				if s.Horizon > 0 {
-					w.Cells(s.time(t))
-				}
-				w.Cells(s.label(e.From)...)
-				w.Cells(s.label(e.To)...)
-				w.Row(e.Probability)
+				w.numberRow([]encoded{time, labels[e.From], labels[e.To]}, e.Probability)
 			}
 		}
 	}}
 }
 
+func (s stateView) encodedLabels() []encoded {
+	labels := make([]encoded, s.count)
+	for x := range labels {
+		labels[x] = encode(s.label(x)...)
+	}
+	return labels
+}
+
 func (s stateView) tableOverTime(name string, values [][]float64) Table {
 	return Table{Header: slices.Concat([]string{"t"}, s.header(""), []string{name}), Stream: func(w *CSV) {
+		labels := s.encodedLabels()
 		for _, t := range evenTimes(len(values)-1, solve.MaxRows/s.count) {
+			time := encode(s.time(t))
 			for x, v := range values[t] {
-				w.Cells(s.time(t))
-				w.Cells(s.label(x)...)
-				w.Row(v)
+				w.numberRow([]encoded{time, labels[x]}, v)
 			}
 		}
 	}}

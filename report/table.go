@@ -2,7 +2,6 @@ package report
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
 	"io"
 	"math"
@@ -68,18 +67,16 @@ func (t Table) Print(w io.Writer) error {
 // WriteCSV writes the whole table to a file through a [CSV], replacing the file
 // in one step.
 func (t Table) WriteCSV(path string) error {
-	var b bytes.Buffer
-	out := NewCSV(&b, t.Header...)
-	for _, row := range t.Rows {
-		out.Row(row...)
-	}
-	if t.Stream != nil {
-		t.Stream(out)
-	}
-	if err := out.Flush(); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, b.Bytes())
+	return atomicfile.StreamTo(path, func(w io.Writer) error {
+		out := NewCSV(w, t.Header...)
+		for _, row := range t.Rows {
+			out.Row(row...)
+		}
+		if t.Stream != nil {
+			t.Stream(out)
+		}
+		return out.Flush()
+	})
 }
 
 // A CSV streams a table. Numbers keep all their digits; NaN and nil are empty.
@@ -152,6 +149,26 @@ func (c *CSV) text(cell string) {
 		cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 	}
 	c.line = append(append(c.line, cell...), ',')
+}
+
+// encoded is cells as a CSV writes them, for values that many rows repeat.
+type encoded []byte
+
+func encode(values ...any) encoded {
+	var c CSV
+	c.Cells(values...)
+	return c.line
+}
+
+// numberRow writes a row of cells and then numbers, with no allocation.
+func (c *CSV) numberRow(cells []encoded, numbers ...float64) {
+	for _, cell := range cells {
+		c.line = append(c.line, cell...)
+	}
+	for _, x := range numbers {
+		c.number(x)
+	}
+	c.Row()
 }
 
 func escapeFormula(text string) string {

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/traj"
 )
 
@@ -42,9 +43,25 @@ func (s Settings) lags(span int) (lags []int) {
 	return lags
 }
 
-// curve returns the means of one track's sums, or of the total.
-func (s curveSums) curve(sums []sum) Curve {
-	c := Curve{make([]float64, 0, len(sums)), make([]float64, 0, len(sums)), make([]int, 0, len(sums))}
+// trackCurves returns each track's curve. They share one block of memory, since
+// many small ones would cost more than the sums.
+func (s curveSums) trackCurves() []Curve {
+	size := 0
+	for _, sums := range s.tracks {
+		size += len(sums)
+	}
+	curves, rest := make([]Curve, len(s.tracks)), Curve{large.Make[float64](size), large.Make[float64](size), large.Make[int](size)}
+	for i, sums := range s.tracks {
+		c := s.appendMeans(Curve{rest.Lag[:0], rest.MSD[:0], rest.Pairs[:0]}, sums)
+		n := len(c.Lag)
+		curves[i] = Curve{c.Lag[:n:n], c.MSD[:n:n], c.Pairs[:n:n]}
+		rest = Curve{rest.Lag[n:], rest.MSD[n:], rest.Pairs[n:]}
+	}
+	return curves
+}
+
+// appendMeans extends a curve by the means of one track's sums, or of the total.
+func (s curveSums) appendMeans(c Curve, sums []sum) Curve {
 	for k, own := range sums {
 		lag := float64(s.lags[k]) * s.step
 		if !s.even {

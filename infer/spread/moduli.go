@@ -61,7 +61,7 @@ func (a *analysis) measureModuli(ctx context.Context, b bead, lags []int, shape 
 		a.Viscosity = b.viscosity(a.Coefficient)
 	}
 	b.metres *= length
-	a.Moduli = b.moduli(sums.curve(sums.total), sums.standardErrors(shape, a.dimensions), a.Offset/(length*length), a.Dimensions)
+	a.Moduli = b.moduli(sums.appendMeans(Curve{}, sums.total), sums.standardErrors(shape, a.dimensions), a.Offset/(length*length), a.Dimensions)
 }
 
 // moduli applies Mason's form of the generalised Stokes-Einstein relation,

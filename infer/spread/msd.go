@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	"github.com/caliber/caliber/internal/limits"
-	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/traj"
 )
 
@@ -228,11 +227,13 @@ func (d *Diffusion) measureCurves(ctx context.Context, paths []traj.Path) (sums 
 		}
 	}
 	sums = newCurveSums(ctx, paths, lags, s.Step, d.Even)
-	d.Curve = sums.curve(sums.total)
+	d.Curve = sums.appendMeans(Curve{}, sums.total)
 	if len(d.Lag) == 0 {
 		return sums, cmp.Or(ctx.Err(), fmt.Errorf("no two samples of a track are 1 to %d steps of %g apart", len(lags), s.Step))
 	}
-	parallel.For(len(d.Tracks), func(i int) { d.Tracks[i].Curve = sums.curve(sums.tracks[i]) })
+	for i, c := range sums.trackCurves() {
+		d.Tracks[i].Curve = c
+	}
 	d.Slope = d.Curve.Exponent(cmp.Or(s.FitLags, min(max(span/4, 3), 10)))
 	d.Exponent = d.Slope
 	return sums, ctx.Err()

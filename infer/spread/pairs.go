@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/traj"
 	"github.com/caliber/caliber/vec"
@@ -21,13 +22,19 @@ func (s *sum) add(part sum) {
 
 // sumPairs returns each path's sums at those of the lags that it spans.
 func sumPairs(ctx context.Context, paths []traj.Path, lags []int, step float64, even bool) [][]sum {
-	sums := make([][]sum, len(paths))
+	spanned, total := make([]int, len(paths)), 0
+	for i, p := range paths {
+		spanned[i], _ = slices.BinarySearch(lags, int(min(1.25*p.Duration()/step, 1e15))+2)
+		total += spanned[i]
+	}
+	sums, memory := make([][]sum, len(paths)), large.Make[sum](total)
+	for i, n := range spanned {
+		sums[i], memory = memory[:n:n], memory[n:]
+	}
 	team := parallel.NewTeam(0)
 	grids := make([]frameGrid, team.Size())
 	team.For(len(paths), func(worker, i int) {
-		p, g := paths[i], &grids[worker]
-		spanned, _ := slices.BinarySearch(lags, int(min(1.25*p.Duration()/step, 1e15))+2)
-		sums[i] = make([]sum, spanned)
+		p, g, spanned := paths[i], &grids[worker], spanned[i]
 		if p.Len() < 2 {
 			return
 		}

@@ -18,7 +18,10 @@ import (
 const Suffix = ".caliber-partial"
 
 // Write replaces a file, creating its folder if need be.
-func Write(path string, content []byte) error {
+func Write(path string, content []byte) error { return StreamTo(path, writing(content)) }
+
+// StreamTo is Stream for a path, whose folder it creates if need be.
+func StreamTo(path string, write func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
@@ -27,19 +30,36 @@ func Write(path string, content []byte) error {
 		return err
 	}
 	defer dir.Close()
-	return WriteIn(dir, filepath.Base(path), content)
+	return Stream(dir, filepath.Base(path), write)
 }
 
 // WriteIn replaces a file in dir.
 func WriteIn(dir *os.Root, name string, content []byte) error {
-	return Stream(dir, name, func(w io.Writer) error {
+	return Stream(dir, name, writing(content))
+}
+
+func writing(content []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
 		_, err := w.Write(content)
 		return err
-	})
+	}
 }
 
 // Stream replaces a file in dir with what write produces, unless write fails.
 func Stream(dir *os.Root, name string, write func(io.Writer) error) error {
+	return replace(dir, name, func(file *os.File) error {
+		w := bufio.NewWriterSize(file, 1<<16)
+		return cmp.Or(write(w), w.Flush(), file.Sync())
+	})
+}
+
+// WriteUnsynced is WriteIn without the wait for the disk, for a file that can be
+// made again: a power cut may leave it empty.
+func WriteUnsynced(dir *os.Root, name string, content []byte) error {
+	return replace(dir, name, func(file *os.File) error { return writing(content)(file) })
+}
+
+func replace(dir *os.Root, name string, write func(*os.File) error) error {
 	partial := name + Suffix
 	if err := create(dir, partial, write); err != nil {
 		_ = dir.Remove(partial) // to free a full disk; the next write removes it too
@@ -66,7 +86,7 @@ func Open(path string) (*os.File, error) {
 }
 
 // create writes a new file, never through a link that has its name.
-func create(dir *os.Root, name string, write func(io.Writer) error) error {
+func create(dir *os.Root, name string, write func(*os.File) error) error {
 	if err := dir.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -74,6 +94,5 @@ func create(dir *os.Root, name string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	w := bufio.NewWriterSize(file, 1<<16)
-	return cmp.Or(write(w), w.Flush(), file.Sync(), file.Close())
+	return cmp.Or(write(file), file.Close())
 }

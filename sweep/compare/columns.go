@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/caliber/caliber/internal/table"
 	"github.com/caliber/caliber/learn"
@@ -112,19 +113,21 @@ var (
 // group, as in pooling=mean, which then has seeds or a curve of its own.
 func (l layout) summaryRows() []bool {
 	marked := make([]bool, l.Len())
-	for _, column := range slices.Concat([]int{0, l.step, max(l.seed, 0)}, l.keys) {
-		rowsOf := map[string][]int{}
+	columns := slices.Concat([]int{0, l.step, max(l.seed, 0)}, l.keys)
+	slices.Sort(columns)
+	for _, column := range slices.Compact(columns) {
+		rowsOf, text, sumsUp := map[string][]int{}, "", false
 		for row := range l.Len() {
-			if _, isNumber := l.Number(row, column); !isNumber {
-				rowsOf[l.Text(row, column)] = append(rowsOf[l.Text(row, column)], row)
+			if cell := l.Text(row, column); cell != text {
+				text, sumsUp = cell, isSummaryWord(cell)
+			}
+			if sumsUp {
+				rowsOf[text] = append(rowsOf[text], row)
 			}
 		}
 		for word, rows := range rowsOf {
 			total := totalWord.MatchString(word)
-			if !total && !statisticWord.MatchString(word) {
-				continue
-			}
-			lone := len(rows) == 1 && (total || len(rowsOf) < l.Len())
+			lone := len(rows) == 1 && (total || !l.namesEachRow(column))
 			for _, row := range rows {
 				seedless := l.seed >= 0 && table.IsGap(l.Text(row, l.seed)) || l.seed < 0 && total
 				marked[row] = marked[row] || column == l.step || column == l.seed || lone || seedless || table.IsGap(l.Text(row, l.step))
@@ -132,6 +135,22 @@ func (l layout) summaryRows() []bool {
 		}
 	}
 	return marked
+}
+
+func isSummaryWord(text string) bool {
+	endsInDigit := text != "" && unicode.IsDigit(rune(text[len(text)-1])) // as most cells do
+	return !endsInDigit && (totalWord.MatchString(text) || statisticWord.MatchString(text))
+}
+
+// namesEachRow reports whether a column has a different word in every row.
+func (l layout) namesEachRow(column int) bool {
+	words := map[string]bool{}
+	for row := range l.Len() {
+		if _, isNumber := l.Number(row, column); !isNumber {
+			words[l.Text(row, column)] = true
+		}
+	}
+	return len(words) == l.Len()
 }
 
 // readCurves reads a table of steps and returns, which may hold several runs.
@@ -211,34 +230,53 @@ func isSetting(t *table.Table, rows []int, column int) bool {
 	return !slices.Contains(slices.Collect(maps.Values(counts)), 1)
 }
 
-// split sorts rows into runs, or else returns two rows of one run and one step.
+// split sorts rows into runs, or else returns the first two rows of one run and one step.
 func split(t *table.Table, rows []int, episodes []run.Episode, keys []int, seed int) (runs []Run, first, again int) {
-	index, seen := map[string]int{}, map[[2]int]int{}
+	var rowsOf [][]int
+	var id []byte
+	index := map[string]int{}
 	for _, row := range rows {
-		var r Run
+		id = id[:0]
+		if seed >= 0 {
+			id = append(id, t.Text(row, seed)...)
+		}
 		for _, column := range keys {
-			if text := t.Text(row, column); text != "" {
-				r.Labels = append(r.Labels, sweep.Label{Key: strings.ToLower(t.Name(column)), Value: text})
+			id = append(append(id, 0), t.Text(row, column)...)
+		}
+		i, known := index[string(id)]
+		if !known {
+			i, index[string(id)] = len(runs), len(runs)
+			runs, rowsOf = append(runs, runOfRow(t, row, keys, seed)), append(rowsOf, nil)
+		}
+		rowsOf[i] = append(rowsOf[i], row)
+	}
+	first, again = -1, t.Len()
+	for i, own := range rowsOf {
+		slices.SortStableFunc(own, func(a, b int) int { return cmp.Compare(episodes[a].Step, episodes[b].Step) })
+		runs[i].Curve = make(Curve, len(own))
+		for k, row := range own {
+			runs[i].Curve[k] = episodes[row]
+			if k > 0 && episodes[row].Step == episodes[own[k-1]].Step && row < again {
+				first, again = own[k-1], row
 			}
 		}
-		if seed >= 0 {
-			r.Seed = t.Text(row, seed)
-		}
-		id := r.Seed
-		for _, l := range r.Labels {
-			id += "\x00" + l.Key + "\x00" + l.Value
-		}
-		i, ok := index[id]
-		if !ok {
-			i, index[id], runs = len(runs), len(runs), append(runs, r)
-		}
-		if earlier, repeated := seen[[2]int{i, episodes[row].Step}]; repeated {
-			return nil, earlier, row
-		}
-		seen[[2]int{i, episodes[row].Step}], runs[i].Curve = row, append(runs[i].Curve, episodes[row])
+		runs[i].Curve.order()
 	}
-	for _, r := range runs {
-		r.Curve.order()
+	if first >= 0 {
+		return nil, first, again
 	}
 	return runs, -1, -1
+}
+
+// runOfRow returns a run with the row's labels and seed.
+func runOfRow(t *table.Table, row int, keys []int, seed int) (r Run) {
+	for _, column := range keys {
+		if text := t.Text(row, column); text != "" {
+			r.Labels = append(r.Labels, sweep.Label{Key: strings.ToLower(t.Name(column)), Value: text})
+		}
+	}
+	if seed >= 0 {
+		r.Seed = t.Text(row, seed)
+	}
+	return r
 }
