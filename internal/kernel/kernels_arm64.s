@@ -1111,8 +1111,219 @@ TEXT ·sinCosNEON(SB), NOSPLIT, $0-80
 	MOVD x_len+56(FP), R3
 
 L2:
-	CMP $2, R3
+	CMP $4, R3
 	BLT L1
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	VSHL $1, V0.D2, V2.D2
+	VSHL $1, V1.D2, V3.D2
+	VUSHR $1, V2.D2, V2.D2
+	VUSHR $1, V3.D2, V3.D2
+	MOVD $0x0, R19
+	VDUP R19, V4.D2
+	MOVD $0x0, R19
+	VDUP R19, V5.D2
+	WORD $0x6ee48444 // sub v4, v2, v4
+	WORD $0x6ee58465 // sub v5, v3, v5
+	MOVD $0x41cdcd6500000000, R19
+	VDUP R19, V6.D2
+	MOVD $0x41cdcd6500000000, R19
+	VDUP R19, V7.D2
+	WORD $0x6ee284c2 // sub v2, v6, v2
+	WORD $0x6ee384e3 // sub v3, v7, v3
+	WORD $0x4ea21c82 // orr v2, v4, v2
+	WORD $0x4ea31ca3 // orr v3, v5, v3
+	VMOV V2.D[0], R19
+	VMOV V2.D[1], R20
+	ORR R19, R20
+	TBNZ $63, R20, L1
+	VMOV V3.D[0], R19
+	VMOV V3.D[1], R20
+	ORR R19, R20
+	TBNZ $63, R20, L1
+	MOVD $0x3fe45f306dc9c883, R19
+	VDUP R19, V2.D2
+	MOVD $0x3fe45f306dc9c883, R19
+	VDUP R19, V3.D2
+	MOVD $0x4338000000000000, R19
+	VDUP R19, V4.D2
+	MOVD $0x4338000000000000, R19
+	VDUP R19, V5.D2
+	WORD $0x4e62cc04 // fmla v4, v0, v2
+	WORD $0x4e63cc25 // fmla v5, v1, v3
+	MOVD $0x4338000000000000, R19
+	VDUP R19, V2.D2
+	MOVD $0x4338000000000000, R19
+	VDUP R19, V3.D2
+	WORD $0x4ee2d482 // fsub v2, v4, v2
+	WORD $0x4ee3d4a3 // fsub v3, v5, v3
+	MOVD $0xbc91a62633145c07, R19
+	VDUP R19, V6.D2
+	MOVD $0xbc91a62633145c07, R19
+	VDUP R19, V7.D2
+	MOVD $0xbff921fb54442d18, R19
+	VDUP R19, V8.D2
+	MOVD $0xbff921fb54442d18, R19
+	VDUP R19, V9.D2
+	WORD $0x4e68cc40 // fmla v0, v2, v8
+	WORD $0x4e69cc61 // fmla v1, v3, v9
+	WORD $0x4e66cc40 // fmla v0, v2, v6
+	WORD $0x4e67cc61 // fmla v1, v3, v7
+	WORD $0x6e60dc02 // fmul v2, v0, v0
+	WORD $0x6e61dc23 // fmul v3, v1, v1
+	MOVD $0x3ce952c77030ad4a, R19
+	VDUP R19, V6.D2
+	MOVD $0x3ce952c77030ad4a, R19
+	VDUP R19, V7.D2
+	MOVD $0xbd6ae7f3e733b81f, R19
+	VDUP R19, V8.D2
+	MOVD $0xbd6ae7f3e733b81f, R19
+	VDUP R19, V9.D2
+	WORD $0x4e62ccc8 // fmla v8, v6, v2
+	WORD $0x4e63cce9 // fmla v9, v7, v3
+	MOVD $0x3de6124613a86d09, R19
+	VDUP R19, V6.D2
+	MOVD $0x3de6124613a86d09, R19
+	VDUP R19, V7.D2
+	WORD $0x4e62cd06 // fmla v6, v8, v2
+	WORD $0x4e63cd27 // fmla v7, v9, v3
+	MOVD $0xbe5ae64567f544e4, R19
+	VDUP R19, V8.D2
+	MOVD $0xbe5ae64567f544e4, R19
+	VDUP R19, V9.D2
+	WORD $0x4e62ccc8 // fmla v8, v6, v2
+	WORD $0x4e63cce9 // fmla v9, v7, v3
+	MOVD $0x3ec71de3a556c734, R19
+	VDUP R19, V6.D2
+	MOVD $0x3ec71de3a556c734, R19
+	VDUP R19, V7.D2
+	WORD $0x4e62cd06 // fmla v6, v8, v2
+	WORD $0x4e63cd27 // fmla v7, v9, v3
+	MOVD $0xbf2a01a01a01a01a, R19
+	VDUP R19, V8.D2
+	MOVD $0xbf2a01a01a01a01a, R19
+	VDUP R19, V9.D2
+	WORD $0x4e62ccc8 // fmla v8, v6, v2
+	WORD $0x4e63cce9 // fmla v9, v7, v3
+	MOVD $0x3f81111111111111, R19
+	VDUP R19, V6.D2
+	MOVD $0x3f81111111111111, R19
+	VDUP R19, V7.D2
+	WORD $0x4e62cd06 // fmla v6, v8, v2
+	WORD $0x4e63cd27 // fmla v7, v9, v3
+	MOVD $0xbfc5555555555555, R19
+	VDUP R19, V8.D2
+	MOVD $0xbfc5555555555555, R19
+	VDUP R19, V9.D2
+	WORD $0x4e62ccc8 // fmla v8, v6, v2
+	WORD $0x4e63cce9 // fmla v9, v7, v3
+	MOVD $0x3ff0000000000000, R19
+	VDUP R19, V6.D2
+	MOVD $0x3ff0000000000000, R19
+	VDUP R19, V7.D2
+	WORD $0x4e62cd06 // fmla v6, v8, v2
+	WORD $0x4e63cd27 // fmla v7, v9, v3
+	WORD $0x6e66dc00 // fmul v0, v0, v6
+	WORD $0x6e67dc21 // fmul v1, v1, v7
+	MOVD $0x3d2ae7f3e733b81f, R19
+	VDUP R19, V6.D2
+	MOVD $0x3d2ae7f3e733b81f, R19
+	VDUP R19, V7.D2
+	MOVD $0xbda93974a8c07c9d, R19
+	VDUP R19, V8.D2
+	MOVD $0xbda93974a8c07c9d, R19
+	VDUP R19, V9.D2
+	WORD $0x4e62ccc8 // fmla v8, v6, v2
+	WORD $0x4e63cce9 // fmla v9, v7, v3
+	MOVD $0x3e21eed8eff8d898, R19
+	VDUP R19, V6.D2
+	MOVD $0x3e21eed8eff8d898, R19
+	VDUP R19, V7.D2
+	WORD $0x4e62cd06 // fmla v6, v8, v2
+	WORD $0x4e63cd27 // fmla v7, v9, v3
+	MOVD $0xbe927e4fb7789f5c, R19
+	VDUP R19, V8.D2
+	MOVD $0xbe927e4fb7789f5c, R19
+	VDUP R19, V9.D2
+	WORD $0x4e62ccc8 // fmla v8, v6, v2
+	WORD $0x4e63cce9 // fmla v9, v7, v3
+	MOVD $0x3efa01a01a01a01a, R19
+	VDUP R19, V6.D2
+	MOVD $0x3efa01a01a01a01a, R19
+	VDUP R19, V7.D2
+	WORD $0x4e62cd06 // fmla v6, v8, v2
+	WORD $0x4e63cd27 // fmla v7, v9, v3
+	MOVD $0xbf56c16c16c16c17, R19
+	VDUP R19, V8.D2
+	MOVD $0xbf56c16c16c16c17, R19
+	VDUP R19, V9.D2
+	WORD $0x4e62ccc8 // fmla v8, v6, v2
+	WORD $0x4e63cce9 // fmla v9, v7, v3
+	MOVD $0x3fa5555555555555, R19
+	VDUP R19, V6.D2
+	MOVD $0x3fa5555555555555, R19
+	VDUP R19, V7.D2
+	WORD $0x4e62cd06 // fmla v6, v8, v2
+	WORD $0x4e63cd27 // fmla v7, v9, v3
+	MOVD $0xbfe0000000000000, R19
+	VDUP R19, V8.D2
+	MOVD $0xbfe0000000000000, R19
+	VDUP R19, V9.D2
+	WORD $0x4e62ccc8 // fmla v8, v6, v2
+	WORD $0x4e63cce9 // fmla v9, v7, v3
+	MOVD $0x3ff0000000000000, R19
+	VDUP R19, V6.D2
+	MOVD $0x3ff0000000000000, R19
+	VDUP R19, V7.D2
+	WORD $0x4e62cd06 // fmla v6, v8, v2
+	WORD $0x4e63cd27 // fmla v7, v9, v3
+	MOVD $0x1, R19
+	VDUP R19, V2.D2
+	MOVD $0x1, R19
+	VDUP R19, V3.D2
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	WORD $0x4e221c8a // and v10, v4, v2
+	WORD $0x4e231cab // and v11, v5, v3
+	WORD $0x6eea8508 // sub v8, v8, v10
+	WORD $0x6eeb8529 // sub v9, v9, v11
+	WORD $0x6e261c0a // eor v10, v0, v6
+	WORD $0x6e271c2b // eor v11, v1, v7
+	WORD $0x4e2a1d08 // and v8, v8, v10
+	WORD $0x4e2b1d29 // and v9, v9, v11
+	WORD $0x6e281c00 // eor v0, v0, v8
+	WORD $0x6e291c21 // eor v1, v1, v9
+	VUSHR $1, V4.D2, V10.D2
+	VUSHR $1, V5.D2, V11.D2
+	VSHL $63, V10.D2, V10.D2
+	VSHL $63, V11.D2, V11.D2
+	WORD $0x6e2a1c00 // eor v0, v0, v10
+	WORD $0x6e2b1c21 // eor v1, v1, v11
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	WORD $0x6e281cc0 // eor v0, v6, v8
+	WORD $0x6e291ce1 // eor v1, v7, v9
+	WORD $0x4ee28482 // add v2, v4, v2
+	WORD $0x4ee384a3 // add v3, v5, v3
+	VUSHR $1, V2.D2, V2.D2
+	VUSHR $1, V3.D2, V3.D2
+	VSHL $63, V2.D2, V2.D2
+	VSHL $63, V3.D2, V3.D2
+	WORD $0x6e221c00 // eor v0, v0, v2
+	WORD $0x6e231c21 // eor v1, v1, v3
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	ADD $32, R0, R0
+	ADD $32, R1, R1
+	ADD $32, R2, R2
+	ADD $-4, R3, R3
+	B L2
+
+L1:
+
+L4:
+	CMP $2, R3
+	BLT L3
 	FMOVQ 0(R0), F0
 	VSHL $1, V0.D2, V1.D2
 	VUSHR $1, V1.D2, V1.D2
@@ -1126,7 +1337,7 @@ L2:
 	VMOV V1.D[0], R19
 	VMOV V1.D[1], R20
 	ORR R19, R20
-	TBNZ $63, R20, L1
+	TBNZ $63, R20, L3
 	MOVD $0x3fe45f306dc9c883, R19
 	VDUP R19, V1.D2
 	MOVD $0x4338000000000000, R19
@@ -1217,9 +1428,9 @@ L2:
 	ADD $16, R1, R1
 	ADD $16, R2, R2
 	ADD $-2, R3, R3
-	B L2
+	B L4
 
-L1:
+L3:
 	MOVD x_len+56(FP), R19
 	SUB R3, R19
 	MOVD R19, done+72(FP)
@@ -1236,569 +1447,569 @@ TEXT ·normalsNEON(SB), NOSPLIT, $0-40
 
 L1:
 	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F5
 	WORD $0x4ea28402 // add v2, v0, v2
-	VUSHR $17, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	MOVD $0xed5ad4bb, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $11, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	WORD $0x6e211c42 // eor v2, v2, v1
-	MOVD $0xac4c1b51, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $15, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	MOVD $0x31848bab, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $14, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	FMOVQ 64(R1), F3
 	WORD $0x4ea38403 // add v3, v0, v3
-	VUSHR $17, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
+	WORD $0x4ea48404 // add v4, v0, v4
+	WORD $0x4ea58405 // add v5, v0, v5
+	VUSHR $17, V2.S4, V6.S4
+	VUSHR $17, V3.S4, V7.S4
+	VUSHR $17, V4.S4, V8.S4
+	VUSHR $17, V5.S4, V9.S4
+	WORD $0x6e261c42 // eor v2, v2, v6
+	WORD $0x6e271c63 // eor v3, v3, v7
+	WORD $0x6e281c84 // eor v4, v4, v8
+	WORD $0x6e291ca5 // eor v5, v5, v9
 	MOVD $0xed5ad4bb, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $11, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
+	VDUP R19, V6.S4
+	MOVD $0xed5ad4bb, R19
+	VDUP R19, V7.S4
+	MOVD $0xed5ad4bb, R19
+	VDUP R19, V8.S4
+	MOVD $0xed5ad4bb, R19
+	VDUP R19, V9.S4
+	WORD $0x4ea69c42 // mul v2, v2, v6
+	WORD $0x4ea79c63 // mul v3, v3, v7
+	WORD $0x4ea89c84 // mul v4, v4, v8
+	WORD $0x4ea99ca5 // mul v5, v5, v9
+	VUSHR $11, V2.S4, V6.S4
+	VUSHR $11, V3.S4, V7.S4
+	VUSHR $11, V4.S4, V8.S4
+	VUSHR $11, V5.S4, V9.S4
+	WORD $0x6e261c42 // eor v2, v2, v6
+	WORD $0x6e271c63 // eor v3, v3, v7
+	WORD $0x6e281c84 // eor v4, v4, v8
+	WORD $0x6e291ca5 // eor v5, v5, v9
+	WORD $0x6e211c42 // eor v2, v2, v1
 	WORD $0x6e211c63 // eor v3, v3, v1
+	WORD $0x6e211c84 // eor v4, v4, v1
+	WORD $0x6e211ca5 // eor v5, v5, v1
 	MOVD $0xac4c1b51, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $15, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
+	VDUP R19, V6.S4
+	MOVD $0xac4c1b51, R19
+	VDUP R19, V7.S4
+	MOVD $0xac4c1b51, R19
+	VDUP R19, V8.S4
+	MOVD $0xac4c1b51, R19
+	VDUP R19, V9.S4
+	WORD $0x4ea69c42 // mul v2, v2, v6
+	WORD $0x4ea79c63 // mul v3, v3, v7
+	WORD $0x4ea89c84 // mul v4, v4, v8
+	WORD $0x4ea99ca5 // mul v5, v5, v9
+	VUSHR $15, V2.S4, V6.S4
+	VUSHR $15, V3.S4, V7.S4
+	VUSHR $15, V4.S4, V8.S4
+	VUSHR $15, V5.S4, V9.S4
+	WORD $0x6e261c42 // eor v2, v2, v6
+	WORD $0x6e271c63 // eor v3, v3, v7
+	WORD $0x6e281c84 // eor v4, v4, v8
+	WORD $0x6e291ca5 // eor v5, v5, v9
 	MOVD $0x31848bab, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $14, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	VUSHR $1, V2.S4, V4.S4
+	VDUP R19, V6.S4
+	MOVD $0x31848bab, R19
+	VDUP R19, V7.S4
+	MOVD $0x31848bab, R19
+	VDUP R19, V8.S4
+	MOVD $0x31848bab, R19
+	VDUP R19, V9.S4
+	WORD $0x4ea69c42 // mul v2, v2, v6
+	WORD $0x4ea79c63 // mul v3, v3, v7
+	WORD $0x4ea89c84 // mul v4, v4, v8
+	WORD $0x4ea99ca5 // mul v5, v5, v9
+	VUSHR $14, V2.S4, V6.S4
+	VUSHR $14, V3.S4, V7.S4
+	VUSHR $14, V4.S4, V8.S4
+	VUSHR $14, V5.S4, V9.S4
+	WORD $0x6e261c42 // eor v2, v2, v6
+	WORD $0x6e271c63 // eor v3, v3, v7
+	WORD $0x6e281c84 // eor v4, v4, v8
+	WORD $0x6e291ca5 // eor v5, v5, v9
+	FMOVQ 64(R1), F6
+	FMOVQ 80(R1), F7
+	FMOVQ 96(R1), F8
+	FMOVQ 112(R1), F9
+	WORD $0x4ea68406 // add v6, v0, v6
+	WORD $0x4ea78407 // add v7, v0, v7
+	WORD $0x4ea88408 // add v8, v0, v8
+	WORD $0x4ea98409 // add v9, v0, v9
+	VUSHR $17, V6.S4, V10.S4
+	VUSHR $17, V7.S4, V11.S4
+	VUSHR $17, V8.S4, V12.S4
+	VUSHR $17, V9.S4, V13.S4
+	WORD $0x6e2a1cc6 // eor v6, v6, v10
+	WORD $0x6e2b1ce7 // eor v7, v7, v11
+	WORD $0x6e2c1d08 // eor v8, v8, v12
+	WORD $0x6e2d1d29 // eor v9, v9, v13
+	MOVD $0xed5ad4bb, R19
+	VDUP R19, V10.S4
+	MOVD $0xed5ad4bb, R19
+	VDUP R19, V11.S4
+	MOVD $0xed5ad4bb, R19
+	VDUP R19, V12.S4
+	MOVD $0xed5ad4bb, R19
+	VDUP R19, V13.S4
+	WORD $0x4eaa9cc6 // mul v6, v6, v10
+	WORD $0x4eab9ce7 // mul v7, v7, v11
+	WORD $0x4eac9d08 // mul v8, v8, v12
+	WORD $0x4ead9d29 // mul v9, v9, v13
+	VUSHR $11, V6.S4, V10.S4
+	VUSHR $11, V7.S4, V11.S4
+	VUSHR $11, V8.S4, V12.S4
+	VUSHR $11, V9.S4, V13.S4
+	WORD $0x6e2a1cc6 // eor v6, v6, v10
+	WORD $0x6e2b1ce7 // eor v7, v7, v11
+	WORD $0x6e2c1d08 // eor v8, v8, v12
+	WORD $0x6e2d1d29 // eor v9, v9, v13
+	WORD $0x6e211cc6 // eor v6, v6, v1
+	WORD $0x6e211ce7 // eor v7, v7, v1
+	WORD $0x6e211d08 // eor v8, v8, v1
+	WORD $0x6e211d29 // eor v9, v9, v1
+	MOVD $0xac4c1b51, R19
+	VDUP R19, V10.S4
+	MOVD $0xac4c1b51, R19
+	VDUP R19, V11.S4
+	MOVD $0xac4c1b51, R19
+	VDUP R19, V12.S4
+	MOVD $0xac4c1b51, R19
+	VDUP R19, V13.S4
+	WORD $0x4eaa9cc6 // mul v6, v6, v10
+	WORD $0x4eab9ce7 // mul v7, v7, v11
+	WORD $0x4eac9d08 // mul v8, v8, v12
+	WORD $0x4ead9d29 // mul v9, v9, v13
+	VUSHR $15, V6.S4, V10.S4
+	VUSHR $15, V7.S4, V11.S4
+	VUSHR $15, V8.S4, V12.S4
+	VUSHR $15, V9.S4, V13.S4
+	WORD $0x6e2a1cc6 // eor v6, v6, v10
+	WORD $0x6e2b1ce7 // eor v7, v7, v11
+	WORD $0x6e2c1d08 // eor v8, v8, v12
+	WORD $0x6e2d1d29 // eor v9, v9, v13
+	MOVD $0x31848bab, R19
+	VDUP R19, V10.S4
+	MOVD $0x31848bab, R19
+	VDUP R19, V11.S4
+	MOVD $0x31848bab, R19
+	VDUP R19, V12.S4
+	MOVD $0x31848bab, R19
+	VDUP R19, V13.S4
+	WORD $0x4eaa9cc6 // mul v6, v6, v10
+	WORD $0x4eab9ce7 // mul v7, v7, v11
+	WORD $0x4eac9d08 // mul v8, v8, v12
+	WORD $0x4ead9d29 // mul v9, v9, v13
+	VUSHR $14, V6.S4, V10.S4
+	VUSHR $14, V7.S4, V11.S4
+	VUSHR $14, V8.S4, V12.S4
+	VUSHR $14, V9.S4, V13.S4
+	WORD $0x6e2a1cc6 // eor v6, v6, v10
+	WORD $0x6e2b1ce7 // eor v7, v7, v11
+	WORD $0x6e2c1d08 // eor v8, v8, v12
+	WORD $0x6e2d1d29 // eor v9, v9, v13
+	VUSHR $1, V2.S4, V10.S4
+	VUSHR $1, V3.S4, V11.S4
+	VUSHR $1, V4.S4, V12.S4
+	VUSHR $1, V5.S4, V13.S4
 	MOVD $0x1, R19
-	VDUP R19, V5.S4
-	WORD $0x4ea51c84 // orr v4, v4, v5
-	WORD $0x4e21d884 // scvtf v4, v4
+	VDUP R19, V14.S4
+	MOVD $0x1, R19
+	VDUP R19, V15.S4
+	MOVD $0x1, R19
+	VDUP R19, V16.S4
+	MOVD $0x1, R19
+	VDUP R19, V17.S4
+	WORD $0x4eae1d4a // orr v10, v10, v14
+	WORD $0x4eaf1d6b // orr v11, v11, v15
+	WORD $0x4eb01d8c // orr v12, v12, v16
+	WORD $0x4eb11dad // orr v13, v13, v17
+	WORD $0x4e21d94a // scvtf v10, v10
+	WORD $0x4e21d96b // scvtf v11, v11
+	WORD $0x4e21d98c // scvtf v12, v12
+	WORD $0x4e21d9ad // scvtf v13, v13
 	MOVD $0x30000000, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc84 // fmul v4, v4, v5
+	VDUP R19, V14.S4
+	MOVD $0x30000000, R19
+	VDUP R19, V15.S4
+	MOVD $0x30000000, R19
+	VDUP R19, V16.S4
+	MOVD $0x30000000, R19
+	VDUP R19, V17.S4
+	WORD $0x6e2edd4a // fmul v10, v10, v14
+	WORD $0x6e2fdd6b // fmul v11, v11, v15
+	WORD $0x6e30dd8c // fmul v12, v12, v16
+	WORD $0x6e31ddad // fmul v13, v13, v17
 	MOVD $0x4afb0d, R19
-	VDUP R19, V5.S4
-	WORD $0x4ea58484 // add v4, v4, v5
-	VUSHR $23, V4.S4, V5.S4
+	VDUP R19, V14.S4
+	MOVD $0x4afb0d, R19
+	VDUP R19, V15.S4
+	MOVD $0x4afb0d, R19
+	VDUP R19, V16.S4
+	MOVD $0x4afb0d, R19
+	VDUP R19, V17.S4
+	WORD $0x4eae854a // add v10, v10, v14
+	WORD $0x4eaf856b // add v11, v11, v15
+	WORD $0x4eb0858c // add v12, v12, v16
+	WORD $0x4eb185ad // add v13, v13, v17
+	VUSHR $23, V10.S4, V14.S4
+	VUSHR $23, V11.S4, V15.S4
+	VUSHR $23, V12.S4, V16.S4
+	VUSHR $23, V13.S4, V17.S4
 	MOVD $0x4b000000, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea61ca5 // orr v5, v5, v6
+	VDUP R19, V18.S4
+	MOVD $0x4b000000, R19
+	VDUP R19, V19.S4
+	MOVD $0x4b000000, R19
+	VDUP R19, V20.S4
+	MOVD $0x4b000000, R19
+	VDUP R19, V21.S4
+	WORD $0x4eb21dce // orr v14, v14, v18
+	WORD $0x4eb31def // orr v15, v15, v19
+	WORD $0x4eb41e10 // orr v16, v16, v20
+	WORD $0x4eb51e31 // orr v17, v17, v21
 	MOVD $0x4b00007f, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea6d4a5 // fsub v5, v5, v6
+	VDUP R19, V18.S4
+	MOVD $0x4b00007f, R19
+	VDUP R19, V19.S4
+	MOVD $0x4b00007f, R19
+	VDUP R19, V20.S4
+	MOVD $0x4b00007f, R19
+	VDUP R19, V21.S4
+	WORD $0x4eb2d5ce // fsub v14, v14, v18
+	WORD $0x4eb3d5ef // fsub v15, v15, v19
+	WORD $0x4eb4d610 // fsub v16, v16, v20
+	WORD $0x4eb5d631 // fsub v17, v17, v21
 	MOVD $0x7fffff, R19
-	VDUP R19, V6.S4
-	WORD $0x4e261c84 // and v4, v4, v6
+	VDUP R19, V18.S4
+	MOVD $0x7fffff, R19
+	VDUP R19, V19.S4
+	MOVD $0x7fffff, R19
+	VDUP R19, V20.S4
+	MOVD $0x7fffff, R19
+	VDUP R19, V21.S4
+	WORD $0x4e321d4a // and v10, v10, v18
+	WORD $0x4e331d6b // and v11, v11, v19
+	WORD $0x4e341d8c // and v12, v12, v20
+	WORD $0x4e351dad // and v13, v13, v21
 	MOVD $0x3f3504f3, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea68484 // add v4, v4, v6
+	VDUP R19, V18.S4
+	MOVD $0x3f3504f3, R19
+	VDUP R19, V19.S4
+	MOVD $0x3f3504f3, R19
+	VDUP R19, V20.S4
+	MOVD $0x3f3504f3, R19
+	VDUP R19, V21.S4
+	WORD $0x4eb2854a // add v10, v10, v18
+	WORD $0x4eb3856b // add v11, v11, v19
+	WORD $0x4eb4858c // add v12, v12, v20
+	WORD $0x4eb585ad // add v13, v13, v21
 	MOVD $0x3f800000, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea6d487 // fsub v7, v4, v6
-	WORD $0x4e26d484 // fadd v4, v4, v6
-	WORD $0x6e24fce4 // fdiv v4, v7, v4
-	WORD $0x6e24dc86 // fmul v6, v4, v4
+	VDUP R19, V18.S4
+	MOVD $0x3f800000, R19
+	VDUP R19, V19.S4
+	MOVD $0x3f800000, R19
+	VDUP R19, V20.S4
+	MOVD $0x3f800000, R19
+	VDUP R19, V21.S4
+	WORD $0x4eb2d556 // fsub v22, v10, v18
+	WORD $0x4eb3d577 // fsub v23, v11, v19
+	WORD $0x4eb4d598 // fsub v24, v12, v20
+	WORD $0x4eb5d5b9 // fsub v25, v13, v21
+	WORD $0x4e32d54a // fadd v10, v10, v18
+	WORD $0x4e33d56b // fadd v11, v11, v19
+	WORD $0x4e34d58c // fadd v12, v12, v20
+	WORD $0x4e35d5ad // fadd v13, v13, v21
+	WORD $0x6e2afeca // fdiv v10, v22, v10
+	WORD $0x6e2bfeeb // fdiv v11, v23, v11
+	WORD $0x6e2cff0c // fdiv v12, v24, v12
+	WORD $0x6e2dff2d // fdiv v13, v25, v13
+	WORD $0x6e2add52 // fmul v18, v10, v10
+	WORD $0x6e2bdd73 // fmul v19, v11, v11
+	WORD $0x6e2cdd94 // fmul v20, v12, v12
+	WORD $0x6e2dddb5 // fmul v21, v13, v13
 	MOVD $0x3e924925, R19
-	VDUP R19, V7.S4
+	VDUP R19, V22.S4
+	MOVD $0x3e924925, R19
+	VDUP R19, V23.S4
+	MOVD $0x3e924925, R19
+	VDUP R19, V24.S4
+	MOVD $0x3e924925, R19
+	VDUP R19, V25.S4
 	MOVD $0x3ecccccd, R19
-	VDUP R19, V8.S4
-	WORD $0x4e26cce8 // fmla v8, v7, v6
+	VDUP R19, V26.S4
+	MOVD $0x3ecccccd, R19
+	VDUP R19, V27.S4
+	MOVD $0x3ecccccd, R19
+	VDUP R19, V28.S4
+	MOVD $0x3ecccccd, R19
+	VDUP R19, V29.S4
+	WORD $0x4e32ceda // fmla v26, v22, v18
+	WORD $0x4e33cefb // fmla v27, v23, v19
+	WORD $0x4e34cf1c // fmla v28, v24, v20
+	WORD $0x4e35cf3d // fmla v29, v25, v21
 	MOVD $0x3f2aaaab, R19
-	VDUP R19, V7.S4
-	WORD $0x4e26cd07 // fmla v7, v8, v6
+	VDUP R19, V22.S4
+	MOVD $0x3f2aaaab, R19
+	VDUP R19, V23.S4
+	MOVD $0x3f2aaaab, R19
+	VDUP R19, V24.S4
+	MOVD $0x3f2aaaab, R19
+	VDUP R19, V25.S4
+	WORD $0x4e32cf56 // fmla v22, v26, v18
+	WORD $0x4e33cf77 // fmla v23, v27, v19
+	WORD $0x4e34cf98 // fmla v24, v28, v20
+	WORD $0x4e35cfb9 // fmla v25, v29, v21
 	MOVD $0x40000000, R19
-	VDUP R19, V8.S4
-	WORD $0x4e26cce8 // fmla v8, v7, v6
+	VDUP R19, V26.S4
+	MOVD $0x40000000, R19
+	VDUP R19, V27.S4
+	MOVD $0x40000000, R19
+	VDUP R19, V28.S4
+	MOVD $0x40000000, R19
+	VDUP R19, V29.S4
+	WORD $0x4e32ceda // fmla v26, v22, v18
+	WORD $0x4e33cefb // fmla v27, v23, v19
+	WORD $0x4e34cf1c // fmla v28, v24, v20
+	WORD $0x4e35cf3d // fmla v29, v25, v21
 	MOVD $0x3f317218, R19
-	VDUP R19, V6.S4
-	WORD $0x6e28dc84 // fmul v4, v4, v8
-	WORD $0x4e26cca4 // fmla v4, v5, v6
+	VDUP R19, V18.S4
+	MOVD $0x3f317218, R19
+	VDUP R19, V19.S4
+	MOVD $0x3f317218, R19
+	VDUP R19, V20.S4
+	MOVD $0x3f317218, R19
+	VDUP R19, V21.S4
+	WORD $0x6e3add4a // fmul v10, v10, v26
+	WORD $0x6e3bdd6b // fmul v11, v11, v27
+	WORD $0x6e3cdd8c // fmul v12, v12, v28
+	WORD $0x6e3dddad // fmul v13, v13, v29
+	WORD $0x4e32cdca // fmla v10, v14, v18
+	WORD $0x4e33cdeb // fmla v11, v15, v19
+	WORD $0x4e34ce0c // fmla v12, v16, v20
+	WORD $0x4e35ce2d // fmla v13, v17, v21
 	MOVD $0xc0000000, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc84 // fmul v4, v4, v5
-	WORD $0x6ea1f884 // fsqrt v4, v4
-	WORD $0x4e21d863 // scvtf v3, v3
+	VDUP R19, V14.S4
+	MOVD $0xc0000000, R19
+	VDUP R19, V15.S4
+	MOVD $0xc0000000, R19
+	VDUP R19, V16.S4
+	MOVD $0xc0000000, R19
+	VDUP R19, V17.S4
+	WORD $0x6e2edd4a // fmul v10, v10, v14
+	WORD $0x6e2fdd6b // fmul v11, v11, v15
+	WORD $0x6e30dd8c // fmul v12, v12, v16
+	WORD $0x6e31ddad // fmul v13, v13, v17
+	WORD $0x6ea1f94a // fsqrt v10, v10
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	WORD $0x4e21d8c6 // scvtf v6, v6
+	WORD $0x4e21d8e7 // scvtf v7, v7
+	WORD $0x4e21d908 // scvtf v8, v8
+	WORD $0x4e21d929 // scvtf v9, v9
 	MOVD $0x30490fdb, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc63 // fmul v3, v3, v5
-	WORD $0x6e23dc65 // fmul v5, v3, v3
+	VDUP R19, V14.S4
+	MOVD $0x30490fdb, R19
+	VDUP R19, V15.S4
+	MOVD $0x30490fdb, R19
+	VDUP R19, V16.S4
+	MOVD $0x30490fdb, R19
+	VDUP R19, V17.S4
+	WORD $0x6e2edcc6 // fmul v6, v6, v14
+	WORD $0x6e2fdce7 // fmul v7, v7, v15
+	WORD $0x6e30dd08 // fmul v8, v8, v16
+	WORD $0x6e31dd29 // fmul v9, v9, v17
+	WORD $0x6e26dcce // fmul v14, v6, v6
+	WORD $0x6e27dcef // fmul v15, v7, v7
+	WORD $0x6e28dd10 // fmul v16, v8, v8
+	WORD $0x6e29dd31 // fmul v17, v9, v9
 	MOVD $0xb2d7322b, R19
-	VDUP R19, V6.S4
+	VDUP R19, V18.S4
+	MOVD $0xb2d7322b, R19
+	VDUP R19, V19.S4
+	MOVD $0xb2d7322b, R19
+	VDUP R19, V20.S4
+	MOVD $0xb2d7322b, R19
+	VDUP R19, V21.S4
 	MOVD $0x3638ef1d, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
+	VDUP R19, V22.S4
+	MOVD $0x3638ef1d, R19
+	VDUP R19, V23.S4
+	MOVD $0x3638ef1d, R19
+	VDUP R19, V24.S4
+	MOVD $0x3638ef1d, R19
+	VDUP R19, V25.S4
+	WORD $0x4e2ece56 // fmla v22, v18, v14
+	WORD $0x4e2fce77 // fmla v23, v19, v15
+	WORD $0x4e30ce98 // fmla v24, v20, v16
+	WORD $0x4e31ceb9 // fmla v25, v21, v17
 	MOVD $0xb9500d01, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
+	VDUP R19, V18.S4
+	MOVD $0xb9500d01, R19
+	VDUP R19, V19.S4
+	MOVD $0xb9500d01, R19
+	VDUP R19, V20.S4
+	MOVD $0xb9500d01, R19
+	VDUP R19, V21.S4
+	WORD $0x4e2eced2 // fmla v18, v22, v14
+	WORD $0x4e2fcef3 // fmla v19, v23, v15
+	WORD $0x4e30cf14 // fmla v20, v24, v16
+	WORD $0x4e31cf35 // fmla v21, v25, v17
 	MOVD $0x3c088889, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
+	VDUP R19, V22.S4
+	MOVD $0x3c088889, R19
+	VDUP R19, V23.S4
+	MOVD $0x3c088889, R19
+	VDUP R19, V24.S4
+	MOVD $0x3c088889, R19
+	VDUP R19, V25.S4
+	WORD $0x4e2ece56 // fmla v22, v18, v14
+	WORD $0x4e2fce77 // fmla v23, v19, v15
+	WORD $0x4e30ce98 // fmla v24, v20, v16
+	WORD $0x4e31ceb9 // fmla v25, v21, v17
 	MOVD $0xbe2aaaab, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
+	VDUP R19, V18.S4
+	MOVD $0xbe2aaaab, R19
+	VDUP R19, V19.S4
+	MOVD $0xbe2aaaab, R19
+	VDUP R19, V20.S4
+	MOVD $0xbe2aaaab, R19
+	VDUP R19, V21.S4
+	WORD $0x4e2eced2 // fmla v18, v22, v14
+	WORD $0x4e2fcef3 // fmla v19, v23, v15
+	WORD $0x4e30cf14 // fmla v20, v24, v16
+	WORD $0x4e31cf35 // fmla v21, v25, v17
 	MOVD $0x3f800000, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	WORD $0x6e27dc63 // fmul v3, v3, v7
+	VDUP R19, V22.S4
+	MOVD $0x3f800000, R19
+	VDUP R19, V23.S4
+	MOVD $0x3f800000, R19
+	VDUP R19, V24.S4
+	MOVD $0x3f800000, R19
+	VDUP R19, V25.S4
+	WORD $0x4e2ece56 // fmla v22, v18, v14
+	WORD $0x4e2fce77 // fmla v23, v19, v15
+	WORD $0x4e30ce98 // fmla v24, v20, v16
+	WORD $0x4e31ceb9 // fmla v25, v21, v17
+	WORD $0x6e36dcc6 // fmul v6, v6, v22
+	WORD $0x6e37dce7 // fmul v7, v7, v23
+	WORD $0x6e38dd08 // fmul v8, v8, v24
+	WORD $0x6e39dd29 // fmul v9, v9, v25
 	MOVD $0xb493f27e, R19
-	VDUP R19, V6.S4
+	VDUP R19, V18.S4
+	MOVD $0xb493f27e, R19
+	VDUP R19, V19.S4
+	MOVD $0xb493f27e, R19
+	VDUP R19, V20.S4
+	MOVD $0xb493f27e, R19
+	VDUP R19, V21.S4
 	MOVD $0x37d00d01, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
+	VDUP R19, V22.S4
+	MOVD $0x37d00d01, R19
+	VDUP R19, V23.S4
+	MOVD $0x37d00d01, R19
+	VDUP R19, V24.S4
+	MOVD $0x37d00d01, R19
+	VDUP R19, V25.S4
+	WORD $0x4e2ece56 // fmla v22, v18, v14
+	WORD $0x4e2fce77 // fmla v23, v19, v15
+	WORD $0x4e30ce98 // fmla v24, v20, v16
+	WORD $0x4e31ceb9 // fmla v25, v21, v17
 	MOVD $0xbab60b61, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
+	VDUP R19, V18.S4
+	MOVD $0xbab60b61, R19
+	VDUP R19, V19.S4
+	MOVD $0xbab60b61, R19
+	VDUP R19, V20.S4
+	MOVD $0xbab60b61, R19
+	VDUP R19, V21.S4
+	WORD $0x4e2eced2 // fmla v18, v22, v14
+	WORD $0x4e2fcef3 // fmla v19, v23, v15
+	WORD $0x4e30cf14 // fmla v20, v24, v16
+	WORD $0x4e31cf35 // fmla v21, v25, v17
 	MOVD $0x3d2aaaab, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
+	VDUP R19, V22.S4
+	MOVD $0x3d2aaaab, R19
+	VDUP R19, V23.S4
+	MOVD $0x3d2aaaab, R19
+	VDUP R19, V24.S4
+	MOVD $0x3d2aaaab, R19
+	VDUP R19, V25.S4
+	WORD $0x4e2ece56 // fmla v22, v18, v14
+	WORD $0x4e2fce77 // fmla v23, v19, v15
+	WORD $0x4e30ce98 // fmla v24, v20, v16
+	WORD $0x4e31ceb9 // fmla v25, v21, v17
 	MOVD $0xbf000000, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
+	VDUP R19, V18.S4
+	MOVD $0xbf000000, R19
+	VDUP R19, V19.S4
+	MOVD $0xbf000000, R19
+	VDUP R19, V20.S4
+	MOVD $0xbf000000, R19
+	VDUP R19, V21.S4
+	WORD $0x4e2eced2 // fmla v18, v22, v14
+	WORD $0x4e2fcef3 // fmla v19, v23, v15
+	WORD $0x4e30cf14 // fmla v20, v24, v16
+	WORD $0x4e31cf35 // fmla v21, v25, v17
 	MOVD $0x3f800000, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	WORD $0x6e27dc85 // fmul v5, v4, v7
+	VDUP R19, V22.S4
+	MOVD $0x3f800000, R19
+	VDUP R19, V23.S4
+	MOVD $0x3f800000, R19
+	VDUP R19, V24.S4
+	MOVD $0x3f800000, R19
+	VDUP R19, V25.S4
+	WORD $0x4e2ece56 // fmla v22, v18, v14
+	WORD $0x4e2fce77 // fmla v23, v19, v15
+	WORD $0x4e30ce98 // fmla v24, v20, v16
+	WORD $0x4e31ceb9 // fmla v25, v21, v17
+	WORD $0x6e36dd4e // fmul v14, v10, v22
+	WORD $0x6e37dd6f // fmul v15, v11, v23
+	WORD $0x6e38dd90 // fmul v16, v12, v24
+	WORD $0x6e39ddb1 // fmul v17, v13, v25
 	VSHL $31, V2.S4, V2.S4
-	WORD $0x6e221ca2 // eor v2, v5, v2
-	WORD $0x0e617845 // fcvtl v5, v2
-	FMOVQ F5, 0(R0)
+	VSHL $31, V3.S4, V3.S4
+	VSHL $31, V4.S4, V4.S4
+	VSHL $31, V5.S4, V5.S4
+	WORD $0x6e221dc2 // eor v2, v14, v2
+	WORD $0x6e231de3 // eor v3, v15, v3
+	WORD $0x6e241e04 // eor v4, v16, v4
+	WORD $0x6e251e25 // eor v5, v17, v5
+	WORD $0x0e61784e // fcvtl v14, v2
+	WORD $0x0e61786f // fcvtl v15, v3
+	WORD $0x0e617890 // fcvtl v16, v4
+	WORD $0x0e6178b1 // fcvtl v17, v5
+	FMOVQ F14, 0(R0)
+	FMOVQ F15, 32(R0)
+	FMOVQ F16, 64(R0)
+	FMOVQ F17, 96(R0)
 	WORD $0x4e617842 // fcvtl2 v2, v2
+	WORD $0x4e617863 // fcvtl2 v3, v3
+	WORD $0x4e617884 // fcvtl2 v4, v4
+	WORD $0x4e6178a5 // fcvtl2 v5, v5
 	FMOVQ F2, 16(R0)
-	WORD $0x6e23dc82 // fmul v2, v4, v3
-	WORD $0x0e617843 // fcvtl v3, v2
-	FMOVQ F3, 128(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 80(R0)
+	FMOVQ F5, 112(R0)
+	WORD $0x6e26dd42 // fmul v2, v10, v6
+	WORD $0x6e27dd63 // fmul v3, v11, v7
+	WORD $0x6e28dd84 // fmul v4, v12, v8
+	WORD $0x6e29dda5 // fmul v5, v13, v9
+	WORD $0x0e617846 // fcvtl v6, v2
+	WORD $0x0e617867 // fcvtl v7, v3
+	WORD $0x0e617888 // fcvtl v8, v4
+	WORD $0x0e6178a9 // fcvtl v9, v5
+	FMOVQ F6, 128(R0)
+	FMOVQ F7, 160(R0)
+	FMOVQ F8, 192(R0)
+	FMOVQ F9, 224(R0)
 	WORD $0x4e617842 // fcvtl2 v2, v2
+	WORD $0x4e617863 // fcvtl2 v3, v3
+	WORD $0x4e617884 // fcvtl2 v4, v4
+	WORD $0x4e6178a5 // fcvtl2 v5, v5
 	FMOVQ F2, 144(R0)
-	FMOVQ 16(R1), F2
-	WORD $0x4ea28402 // add v2, v0, v2
-	VUSHR $17, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	MOVD $0xed5ad4bb, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $11, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	WORD $0x6e211c42 // eor v2, v2, v1
-	MOVD $0xac4c1b51, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $15, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	MOVD $0x31848bab, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $14, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	FMOVQ 80(R1), F3
-	WORD $0x4ea38403 // add v3, v0, v3
-	VUSHR $17, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	MOVD $0xed5ad4bb, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $11, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	WORD $0x6e211c63 // eor v3, v3, v1
-	MOVD $0xac4c1b51, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $15, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	MOVD $0x31848bab, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $14, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	VUSHR $1, V2.S4, V4.S4
-	MOVD $0x1, R19
-	VDUP R19, V5.S4
-	WORD $0x4ea51c84 // orr v4, v4, v5
-	WORD $0x4e21d884 // scvtf v4, v4
-	MOVD $0x30000000, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc84 // fmul v4, v4, v5
-	MOVD $0x4afb0d, R19
-	VDUP R19, V5.S4
-	WORD $0x4ea58484 // add v4, v4, v5
-	VUSHR $23, V4.S4, V5.S4
-	MOVD $0x4b000000, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea61ca5 // orr v5, v5, v6
-	MOVD $0x4b00007f, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea6d4a5 // fsub v5, v5, v6
-	MOVD $0x7fffff, R19
-	VDUP R19, V6.S4
-	WORD $0x4e261c84 // and v4, v4, v6
-	MOVD $0x3f3504f3, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea68484 // add v4, v4, v6
-	MOVD $0x3f800000, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea6d487 // fsub v7, v4, v6
-	WORD $0x4e26d484 // fadd v4, v4, v6
-	WORD $0x6e24fce4 // fdiv v4, v7, v4
-	WORD $0x6e24dc86 // fmul v6, v4, v4
-	MOVD $0x3e924925, R19
-	VDUP R19, V7.S4
-	MOVD $0x3ecccccd, R19
-	VDUP R19, V8.S4
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	MOVD $0x3f2aaaab, R19
-	VDUP R19, V7.S4
-	WORD $0x4e26cd07 // fmla v7, v8, v6
-	MOVD $0x40000000, R19
-	VDUP R19, V8.S4
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	MOVD $0x3f317218, R19
-	VDUP R19, V6.S4
-	WORD $0x6e28dc84 // fmul v4, v4, v8
-	WORD $0x4e26cca4 // fmla v4, v5, v6
-	MOVD $0xc0000000, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc84 // fmul v4, v4, v5
-	WORD $0x6ea1f884 // fsqrt v4, v4
-	WORD $0x4e21d863 // scvtf v3, v3
-	MOVD $0x30490fdb, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc63 // fmul v3, v3, v5
-	WORD $0x6e23dc65 // fmul v5, v3, v3
-	MOVD $0xb2d7322b, R19
-	VDUP R19, V6.S4
-	MOVD $0x3638ef1d, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xb9500d01, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3c088889, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xbe2aaaab, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3f800000, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	WORD $0x6e27dc63 // fmul v3, v3, v7
-	MOVD $0xb493f27e, R19
-	VDUP R19, V6.S4
-	MOVD $0x37d00d01, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xbab60b61, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3d2aaaab, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xbf000000, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3f800000, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	WORD $0x6e27dc85 // fmul v5, v4, v7
-	VSHL $31, V2.S4, V2.S4
-	WORD $0x6e221ca2 // eor v2, v5, v2
-	WORD $0x0e617845 // fcvtl v5, v2
-	FMOVQ F5, 32(R0)
-	WORD $0x4e617842 // fcvtl2 v2, v2
-	FMOVQ F2, 48(R0)
-	WORD $0x6e23dc82 // fmul v2, v4, v3
-	WORD $0x0e617843 // fcvtl v3, v2
-	FMOVQ F3, 160(R0)
-	WORD $0x4e617842 // fcvtl2 v2, v2
-	FMOVQ F2, 176(R0)
-	FMOVQ 32(R1), F2
-	WORD $0x4ea28402 // add v2, v0, v2
-	VUSHR $17, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	MOVD $0xed5ad4bb, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $11, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	WORD $0x6e211c42 // eor v2, v2, v1
-	MOVD $0xac4c1b51, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $15, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	MOVD $0x31848bab, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $14, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	FMOVQ 96(R1), F3
-	WORD $0x4ea38403 // add v3, v0, v3
-	VUSHR $17, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	MOVD $0xed5ad4bb, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $11, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	WORD $0x6e211c63 // eor v3, v3, v1
-	MOVD $0xac4c1b51, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $15, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	MOVD $0x31848bab, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $14, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	VUSHR $1, V2.S4, V4.S4
-	MOVD $0x1, R19
-	VDUP R19, V5.S4
-	WORD $0x4ea51c84 // orr v4, v4, v5
-	WORD $0x4e21d884 // scvtf v4, v4
-	MOVD $0x30000000, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc84 // fmul v4, v4, v5
-	MOVD $0x4afb0d, R19
-	VDUP R19, V5.S4
-	WORD $0x4ea58484 // add v4, v4, v5
-	VUSHR $23, V4.S4, V5.S4
-	MOVD $0x4b000000, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea61ca5 // orr v5, v5, v6
-	MOVD $0x4b00007f, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea6d4a5 // fsub v5, v5, v6
-	MOVD $0x7fffff, R19
-	VDUP R19, V6.S4
-	WORD $0x4e261c84 // and v4, v4, v6
-	MOVD $0x3f3504f3, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea68484 // add v4, v4, v6
-	MOVD $0x3f800000, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea6d487 // fsub v7, v4, v6
-	WORD $0x4e26d484 // fadd v4, v4, v6
-	WORD $0x6e24fce4 // fdiv v4, v7, v4
-	WORD $0x6e24dc86 // fmul v6, v4, v4
-	MOVD $0x3e924925, R19
-	VDUP R19, V7.S4
-	MOVD $0x3ecccccd, R19
-	VDUP R19, V8.S4
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	MOVD $0x3f2aaaab, R19
-	VDUP R19, V7.S4
-	WORD $0x4e26cd07 // fmla v7, v8, v6
-	MOVD $0x40000000, R19
-	VDUP R19, V8.S4
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	MOVD $0x3f317218, R19
-	VDUP R19, V6.S4
-	WORD $0x6e28dc84 // fmul v4, v4, v8
-	WORD $0x4e26cca4 // fmla v4, v5, v6
-	MOVD $0xc0000000, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc84 // fmul v4, v4, v5
-	WORD $0x6ea1f884 // fsqrt v4, v4
-	WORD $0x4e21d863 // scvtf v3, v3
-	MOVD $0x30490fdb, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc63 // fmul v3, v3, v5
-	WORD $0x6e23dc65 // fmul v5, v3, v3
-	MOVD $0xb2d7322b, R19
-	VDUP R19, V6.S4
-	MOVD $0x3638ef1d, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xb9500d01, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3c088889, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xbe2aaaab, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3f800000, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	WORD $0x6e27dc63 // fmul v3, v3, v7
-	MOVD $0xb493f27e, R19
-	VDUP R19, V6.S4
-	MOVD $0x37d00d01, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xbab60b61, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3d2aaaab, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xbf000000, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3f800000, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	WORD $0x6e27dc85 // fmul v5, v4, v7
-	VSHL $31, V2.S4, V2.S4
-	WORD $0x6e221ca2 // eor v2, v5, v2
-	WORD $0x0e617845 // fcvtl v5, v2
-	FMOVQ F5, 64(R0)
-	WORD $0x4e617842 // fcvtl2 v2, v2
-	FMOVQ F2, 80(R0)
-	WORD $0x6e23dc82 // fmul v2, v4, v3
-	WORD $0x0e617843 // fcvtl v3, v2
-	FMOVQ F3, 192(R0)
-	WORD $0x4e617842 // fcvtl2 v2, v2
-	FMOVQ F2, 208(R0)
-	FMOVQ 48(R1), F2
-	WORD $0x4ea28402 // add v2, v0, v2
-	VUSHR $17, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	MOVD $0xed5ad4bb, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $11, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	WORD $0x6e211c42 // eor v2, v2, v1
-	MOVD $0xac4c1b51, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $15, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	MOVD $0x31848bab, R19
-	VDUP R19, V3.S4
-	WORD $0x4ea39c42 // mul v2, v2, v3
-	VUSHR $14, V2.S4, V3.S4
-	WORD $0x6e231c42 // eor v2, v2, v3
-	FMOVQ 112(R1), F3
-	WORD $0x4ea38403 // add v3, v0, v3
-	VUSHR $17, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	MOVD $0xed5ad4bb, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $11, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	WORD $0x6e211c63 // eor v3, v3, v1
-	MOVD $0xac4c1b51, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $15, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	MOVD $0x31848bab, R19
-	VDUP R19, V4.S4
-	WORD $0x4ea49c63 // mul v3, v3, v4
-	VUSHR $14, V3.S4, V4.S4
-	WORD $0x6e241c63 // eor v3, v3, v4
-	VUSHR $1, V2.S4, V4.S4
-	MOVD $0x1, R19
-	VDUP R19, V5.S4
-	WORD $0x4ea51c84 // orr v4, v4, v5
-	WORD $0x4e21d884 // scvtf v4, v4
-	MOVD $0x30000000, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc84 // fmul v4, v4, v5
-	MOVD $0x4afb0d, R19
-	VDUP R19, V5.S4
-	WORD $0x4ea58484 // add v4, v4, v5
-	VUSHR $23, V4.S4, V5.S4
-	MOVD $0x4b000000, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea61ca5 // orr v5, v5, v6
-	MOVD $0x4b00007f, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea6d4a5 // fsub v5, v5, v6
-	MOVD $0x7fffff, R19
-	VDUP R19, V6.S4
-	WORD $0x4e261c84 // and v4, v4, v6
-	MOVD $0x3f3504f3, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea68484 // add v4, v4, v6
-	MOVD $0x3f800000, R19
-	VDUP R19, V6.S4
-	WORD $0x4ea6d487 // fsub v7, v4, v6
-	WORD $0x4e26d484 // fadd v4, v4, v6
-	WORD $0x6e24fce4 // fdiv v4, v7, v4
-	WORD $0x6e24dc86 // fmul v6, v4, v4
-	MOVD $0x3e924925, R19
-	VDUP R19, V7.S4
-	MOVD $0x3ecccccd, R19
-	VDUP R19, V8.S4
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	MOVD $0x3f2aaaab, R19
-	VDUP R19, V7.S4
-	WORD $0x4e26cd07 // fmla v7, v8, v6
-	MOVD $0x40000000, R19
-	VDUP R19, V8.S4
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	MOVD $0x3f317218, R19
-	VDUP R19, V6.S4
-	WORD $0x6e28dc84 // fmul v4, v4, v8
-	WORD $0x4e26cca4 // fmla v4, v5, v6
-	MOVD $0xc0000000, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc84 // fmul v4, v4, v5
-	WORD $0x6ea1f884 // fsqrt v4, v4
-	WORD $0x4e21d863 // scvtf v3, v3
-	MOVD $0x30490fdb, R19
-	VDUP R19, V5.S4
-	WORD $0x6e25dc63 // fmul v3, v3, v5
-	WORD $0x6e23dc65 // fmul v5, v3, v3
-	MOVD $0xb2d7322b, R19
-	VDUP R19, V6.S4
-	MOVD $0x3638ef1d, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xb9500d01, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3c088889, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xbe2aaaab, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3f800000, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	WORD $0x6e27dc63 // fmul v3, v3, v7
-	MOVD $0xb493f27e, R19
-	VDUP R19, V6.S4
-	MOVD $0x37d00d01, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xbab60b61, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3d2aaaab, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	MOVD $0xbf000000, R19
-	VDUP R19, V6.S4
-	WORD $0x4e25cce6 // fmla v6, v7, v5
-	MOVD $0x3f800000, R19
-	VDUP R19, V7.S4
-	WORD $0x4e25ccc7 // fmla v7, v6, v5
-	WORD $0x6e27dc85 // fmul v5, v4, v7
-	VSHL $31, V2.S4, V2.S4
-	WORD $0x6e221ca2 // eor v2, v5, v2
-	WORD $0x0e617845 // fcvtl v5, v2
-	FMOVQ F5, 96(R0)
-	WORD $0x4e617842 // fcvtl2 v2, v2
-	FMOVQ F2, 112(R0)
-	WORD $0x6e23dc82 // fmul v2, v4, v3
-	WORD $0x0e617843 // fcvtl v3, v2
-	FMOVQ F3, 224(R0)
-	WORD $0x4e617842 // fcvtl2 v2, v2
-	FMOVQ F2, 240(R0)
+	FMOVQ F3, 176(R0)
+	FMOVQ F4, 208(R0)
+	FMOVQ F5, 240(R0)
 	MOVD $0x20, R19
 	VDUP R19, V2.S4
 	WORD $0x4ea28400 // add v0, v0, v2

@@ -35,10 +35,10 @@ func (p *program) sweep(slices, scalars string, unroll int, body func(w window, 
 	left := p.define(false, instruction{op: opLength, name: names[0]})
 	pass := func(copies int) {
 		p.while(left, copies*p.lanes(), func(exit string) {
-			for i := range copies {
+			p.copies(copies, func(i int) {
 				w.offset, w.exit = i*p.width, exit
 				body(w, i)
-			}
+			})
 			for _, name := range names {
 				p.advance(w.bases[name], copies*p.width)
 			}

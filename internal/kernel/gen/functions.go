@@ -13,7 +13,10 @@ var functions = []kernel{
 		return w.log(x, 10)
 	}),
 	{"SinCos", "(sin, cos, x []float64) (done int)", "sets the sines and cosines of x[:done]. It stops near an |x| above 1e9.", double,
-		func(p *program) { p.sweep("x sin cos", "", 1, func(w window, _ int) { sinCos(w) }) }},
+		func(p *program) {
+			p.interleaved = true
+			p.sweep("x sin cos", "", 2, func(w window, _ int) { sinCos(w) })
+		}},
 	{"normals", "(dst []float64, counters *uint32, low, high uint32)", "is Normals for a positive multiple of 32 numbers.", single, normals},
 }
 
@@ -112,15 +115,17 @@ func normals(p *program) {
 		p.store(at(dst, 2*offset), p.of(opWidenLow, z))
 		p.store(at(dst, 2*offset+p.width), p.of(opWidenHigh, z))
 	}
+	p.interleaved = true
 	p.repeat(left, 32, func() {
-		for offset := 0; offset < 64; offset += p.width {
+		p.copies(64/p.width, func(i int) {
+			offset := i * p.width
 			first, second := hash(offset), hash(64+offset)
 			u := p.mul(p.of(opFloat, p.of(opOr, p.shift(first, -1), p.bits(1))), p.number(0x1p-31))
 			radius := p.of(opSqrt, p.mul(p.log(u, 4), p.number(-2)))
 			sin, cos := p.taylor(p.mul(p.of(opFloat, second), p.number(math.Pi*0x1p-32)), 6)
 			put(offset, p.of(opXor, p.mul(radius, cos), p.shift(first, 31)))
 			put(64+offset, p.mul(radius, sin))
-		}
+		})
 		p.do(opIntAdd, base, base, p.bits(32))
 		p.advance(dst, 32*8)
 	})

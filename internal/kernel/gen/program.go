@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // A reg is a virtual register: a vector or a general one. Zero means none.
@@ -95,6 +96,8 @@ type program struct {
 	isVector []bool // by register
 	loops    [][2]int
 	labels   int
+
+	interleaved bool // see copies
 }
 
 func (p *program) register(vector bool) reg {
@@ -187,6 +190,19 @@ func (p *program) advance(pointer reg, bytes int) { p.point(pointer, at(pointer,
 // stride moves a pointer by times a stride; times is 1, 2, 4 or 8.
 func (p *program) stride(pointer, stride reg, times int) {
 	p.point(pointer, address{base: pointer, index: stride, scale: times})
+}
+
+// copies emits n independent copies of straight code. If the program is interleaved they take
+// turns, an instruction each, so that the processor overlaps their long chains of latency.
+func (p *program) copies(n int, body func(i int)) {
+	start := len(p.code)
+	for i := range n {
+		body(i)
+	}
+	serial := slices.Clone(p.code[start:])
+	for k := 0; p.interleaved && k < len(serial); k++ {
+		p.code[start+k] = serial[k%n*len(serial)/n+k/n]
+	}
 }
 
 func (p *program) newLabel() string {
