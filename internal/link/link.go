@@ -2,9 +2,9 @@
 // over stdin and stdout. python/caliber/_link.py is its other end.
 //
 // Each frame is a little-endian header (channel uint32, text size uint32, data
-// size uint64), JSON text and binary data. The caller writes only to answer a
-// question, on the question's channel. It interrupts by writing on channel 0,
-// or by closing its end.
+// size uint64), JSON text and binary data. One with no text holds bare float64s.
+// The caller writes only to answer a question, on the question's channel. It
+// interrupts by writing on channel 0, or by closing its end.
 package link
 
 import (
@@ -13,9 +13,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/caliber/caliber/internal/jsonout"
 )
@@ -47,6 +49,10 @@ type header struct {
 // Open returns a link, and a context that ends when the caller interrupts.
 func Open(ctx context.Context, in io.Reader, out io.Writer) (*Link, context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
+	// A blocking read would keep a processor from the work that each answer starts.
+	if in == os.Stdin && syscall.SetNonblock(syscall.Stdin, true) == nil {
+		in = os.NewFile(uintptr(syscall.Stdin), "stdin")
+	}
 	l := &Link{out: out, closed: make(chan struct{})}
 	go func() {
 		l.deliver(bufio.NewReader(in))
@@ -80,7 +86,12 @@ func (l *Link) write(channel uint32, f Frame) error {
 	head, _ := binary.Append(nil, binary.LittleEndian, header{channel, uint32(len(f.Text)), uint64(len(f.Data))})
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	_, err := l.out.Write(append(head, f.Text...))
+	const small = 4096 // bytes that are cheaper to copy than to write apart
+	head = append(head, f.Text...)
+	if len(f.Data) <= small {
+		head, f.Data = append(head, f.Data...), nil
+	}
+	_, err := l.out.Write(head)
 	if err == nil && len(f.Data) > 0 {
 		_, err = l.out.Write(f.Data)
 	}

@@ -6,6 +6,7 @@ import math
 import os
 import struct
 import subprocess
+import sys
 import tempfile
 import weakref
 from typing import IO, Any
@@ -47,6 +48,8 @@ class Link:
         data = np.empty(data_size, np.uint8)
         if len(text) + self._from.readinto(data) < text_size + data_size:  # type: ignore[attr-defined]
             raise CaliberError(_program.last_words(self.process, self._stderr))
+        if not text:
+            return channel, {"op": "numbers", "value": data.view("<f8")}
         message = json.loads(text, object_hook=lambda fields: _value(fields, data))
         if message["op"] == "request":
             self.send(channel, self._request)
@@ -58,6 +61,14 @@ class Link:
         with contextlib.suppress(OSError, ValueError):  # broken, or closed by an interruption
             self._to.write(_HEADER.pack(channel, len(text), len(data)) + text + data)
             self._to.flush()
+
+    def widen(self) -> None:
+        """Let large arrays arrive in one piece, where the system allows."""
+        if sys.platform == "linux":
+            import fcntl
+
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(self._from, fcntl.F_SETPIPE_SZ, 1 << 20)
 
     def interrupt(self) -> None:
         """Tell the command to save its work and end. Its last messages can still be received."""

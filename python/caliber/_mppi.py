@@ -1,6 +1,5 @@
 """Model predictive path-integral control."""
 
-import json
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from caliber import _result
 from caliber._command import Command
 from caliber._errors import ArgumentError
 from caliber._inputs import Inputs
@@ -63,6 +61,8 @@ class MPPI:
         self._server: Server | None = None
         self._changes: dict[str, str] = {}  # that set has made, for a server that starts later
         self._begun = False
+        with closing_on_error(self):
+            self._running()  # which raises if the model or a setting is wrong
 
     def act(self, state: ArrayLike | Mapping[str, float]) -> Array:
         """Improve the plan from a state, and return its first action. Call it once a step.
@@ -73,9 +73,10 @@ class MPPI:
         if not np.isfinite(vector).all():
             raise ValueError("the state has a number that is not finite")
         with closing_on_error(self):
-            server, begun = self._running(), self._begun
-            action = self._planner.act(server, vector, reset=not begun)
+            server = self._running()
+            server.answer("" if self._begun else "reset", vector.tobytes())
             self._begun = True
+            action = self._planner.action(server, vector)
         if notes := server.take_notes():  # such as that no action is safe
             warnings.warn(notes, stacklevel=2)
         return action
@@ -89,7 +90,7 @@ class MPPI:
         for name, value in parameters.items():
             if not name.isidentifier():
                 raise ArgumentError(f"{name!r} is not the name of a parameter")
-            line = f"set system.{name}={float(value)}\n"
+            line = f"system.{name}={float(value)}"
             with closing_on_error(self):
                 server = self._running()
                 server.answer(line)
@@ -101,6 +102,7 @@ class MPPI:
     def _running(self) -> Server:
         if not self._server:
             self._server = Server(self._planner.command)
+            self._planner.begin(self._server)
             for line in self._changes.values():
                 self._server.answer(line)
         return self._server
@@ -125,25 +127,25 @@ class MPPI:
 class _Formulas:
     def __init__(self, model: StrPath | Mapping[str, Any], settings: Mapping[str, Any]) -> None:
         inputs = Inputs()
-        arguments = [inputs.document("model", model)]
-        described = Command("act", arguments, {**settings, "describe": True}, inputs)
-        self.names: list[str] = _result.run(described, files="never").names
-        self.command = Command("act", arguments, settings, inputs)
-        self.seed = settings.get("seed") or 0
+        self.command = Command("act", [inputs.document("model", model)], settings, inputs)
+        self.names: list[str] = []
+
+    def begin(self, server: Server) -> None:
+        self.names = server.question()["value"]
 
     def vector(self, state: Any) -> Array:
         if isinstance(state, Mapping):
             if state.keys() != set(self.names):
                 raise ValueError(f"the state has {', '.join(state)}, not {', '.join(self.names)}")
             state = [state[name] for name in self.names]
-        vector = np.ravel(state).astype(float)
+        vector = np.asarray(state, "<f8").ravel()
         if len(vector) != len(self.names):
             raise ValueError(f"the state has {len(vector)} numbers, not {', '.join(self.names)}")
         return vector
 
-    def act(self, server: Server, state: Array, reset: bool) -> Array:
-        server.answer(f"reset {self.seed}\n" * reset + f"{json.dumps(state.tolist())}\n")
-        return np.array(server.read(), float)
+    def action(self, server: Server, state: Array) -> Array:
+        action: Array = server.question()["value"]
+        return action
 
 
 class _Functions:
@@ -157,23 +159,22 @@ class _Functions:
         self.rollouts, self.size = rollouts, 0
         self.bounds = np.concatenate([lows, highs], dtype="<f8").tobytes()
         self.command = Command("call plan", (), settings)
-        Server(self.command).question()  # which raises if a setting is wrong
+
+    def begin(self, server: Server) -> None:
+        server.link.widen()
+        server.answer(data=self.bounds)
 
     def vector(self, state: Any) -> Array:
-        vector = np.ravel(state).astype(float)
+        vector = np.array(state, "<f8").ravel()
         self.size = self.size or len(vector)
         if len(vector) != self.size:
             raise ValueError(f"the state has {len(vector)} numbers, and the first had {self.size}")
         return vector
 
-    def act(self, server: Server, state: Array, reset: bool) -> Array:
-        if server.question()["op"] == "bounds":
-            server.answer(data=self.bounds)
-        server.answer("reset" * reset, state.astype("<f8").tobytes())
-        while server.question()["op"] == "rollouts":
-            request = server.question()["value"]
+    def action(self, server: Server, state: Array) -> Array:
+        while (request := server.question())["op"] == "rollouts":
             server.answer(data=self.rollouts(state, request["actions"], request["states"]))
-        action: Array = server.question()["value"]
+        action: Array = request["value"]
         return action
 
 
@@ -200,7 +201,8 @@ class _Rollouts:
             if self.done:
                 x = np.where(alive[:, None], x, before)
             if self.cost:
-                np.add(total, _per_sample("cost", self.cost(x, u), samples), out=total, where=alive)
+                cost = _per_sample("cost", self.cost(x, u), samples)
+                total += np.where(alive, cost, 0) if self.done else cost
             if self.done:
                 ends = alive & _per_sample("done", self.done(x), samples).astype(bool)
                 steps[ends], alive = t + 1, alive & ~ends

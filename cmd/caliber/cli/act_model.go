@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 
+	"github.com/caliber/caliber/cmd/caliber/internal/remote"
 	"github.com/caliber/caliber/control/synthesis"
 	"github.com/caliber/caliber/run"
 )
@@ -31,5 +32,8 @@ func (cmd *actCmd) serveModel(ctx context.Context, c *console) error {
 		return c.printJSON(map[string]any{"observations": len(spec.States), "names": spec.States, "low": spec.Low, "high": spec.High})
 	}
 	live.Notice = func(err error) { c.notef("caliber: %v", err) }
+	if c.caller != nil {
+		return remote.Control(c.caller, live)
+	}
 	return run.Serve(ctx, live, c.stdin, c.stdout)
 }

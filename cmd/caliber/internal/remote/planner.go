@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"math"
 
 	"github.com/caliber/caliber/control/mppi"
+	"github.com/caliber/caliber/control/synthesis"
 	"github.com/caliber/caliber/internal/link"
 	"github.com/caliber/caliber/sim"
 )
@@ -20,10 +22,33 @@ type PlannerSettings struct {
 // maxBlock is the largest mppi.Settings.Block.
 const maxBlock = 1 << 16
 
-// Plan serves the caller until it closes the link. It asks for the "bounds",
-// which are the low ones and then the high. Then it asks "state", giving the last
-// action, and the answer's text is "reset" if the state starts an episode. In
-// between it asks for "rollouts".
+// Control serves a model's controller until the caller closes the link. It first asks "names",
+// giving the states', and after that its questions are bare numbers: the last action. An answer
+// is a state, with the text "reset" if it starts an episode, or else only the text of a change.
+func Control(channel *link.Channel, live *synthesis.Live) error {
+	answer, err := channel.Ask("names", live.Spec().States)
+	for err == nil {
+		var action []float64
+		if len(answer.Data) == 0 {
+			err = live.Set(string(answer.Text))
+		} else {
+			if string(answer.Text) == "reset" {
+				live.Reset()
+			}
+			if action, err = live.Act(floats(answer.Data)); err != nil {
+				action = live.Fallback()
+			}
+		}
+		if err != nil {
+			live.Notify(err)
+		}
+		answer, err = channel.Exchange(link.Frame{Data: appendFloats(nil, action)})
+	}
+	return err
+}
+
+// Plan serves the caller until it closes the link. It asks for the "bounds", which are the low
+// ones and then the high. Then it asks for a state as Control does, and in between for "rollouts".
 func Plan(ctx context.Context, channel *link.Channel, s PlannerSettings) error {
 	// Python's time goes to calls, so it gets as many samples at once as possible.
 	s.Planner.Block, s.Planner.Threads, s.Planner.Seed = min((s.Planner.Samples+15)/16*16, maxBlock), 1, s.Seed
@@ -36,7 +61,7 @@ func Plan(ctx context.Context, channel *link.Channel, s PlannerSettings) error {
 	var planner *mppi.Planner
 	action := make([]float64, len(bounds[0]))
 	for step := 0; ; step++ {
-		answer, err := channel.Ask("state", action)
+		answer, err := channel.Exchange(link.Frame{Data: appendFloats(nil, action)})
 		if err != nil {
 			return err
 		}
@@ -59,17 +84,21 @@ func Plan(ctx context.Context, channel *link.Channel, s PlannerSettings) error {
 
 type model struct {
 	channel     *link.Channel
-	needsStates bool // for the path entropy
+	needsStates bool   // for the path entropy
+	data        []byte // of the last question
 	err         error
 }
 
-// roll asks for a block's rollouts. The answer is the costs, the numbers of steps
-// and, if they are needed, the states [step][coordinate][sample].
+// roll asks for the rollouts of a block's actions [step][action][sample]. The answer is the
+// costs, the numbers of steps and, if they are needed, the states [step][coordinate][sample].
 func (m *model) roll(b *mppi.Block) {
-	answer, err := m.channel.Ask("rollouts", struct {
-		Actions []sim.Batch `json:"actions"`
-		States  bool        `json:"states"`
-	}{b.Actions, m.needsStates})
+	m.data = m.data[:0]
+	for _, u := range b.Actions {
+		m.data = appendFloats(m.data, u...)
+	}
+	text := fmt.Appendf(nil, `{"op":"rollouts","states":%t,"actions":{"$array":0,"type":"<f8","shape":[%d,%d,%d]}}`,
+		m.needsStates, len(b.Actions), len(b.Actions[0]), len(b.Cost))
+	answer, err := m.channel.Exchange(link.Frame{Text: text, Data: m.data})
 	rows := 2
 	if m.needsStates {
 		rows += len(b.Actions) * len(b.States[0])
@@ -89,6 +118,15 @@ func (m *model) roll(b *mppi.Block) {
 	for i, row := range values[2:] {
 		copy(b.States[1+i/len(b.States[0])][i%len(b.States[0])], row)
 	}
+}
+
+func appendFloats(data []byte, rows ...[]float64) []byte {
+	for _, row := range rows {
+		for _, x := range row {
+			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(x))
+		}
+	}
+	return data
 }
 
 func floats(data []byte) []float64 {
