@@ -108,22 +108,27 @@ func (d desk) write(name, text string) {
 	must.Succeed(d, os.WriteFile(path, []byte(text), 0o666))
 }
 
-func (d desk) run(t *testing.T, program string, args ...string) {
+func (d desk) run(t *testing.T, program string, args ...string) string {
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = d.dir, append(os.Environ(), "PYTHONPATH=python")
-	if out, err := cmd.CombinedOutput(); err != nil {
+	out, err := cmd.CombinedOutput()
+	if err != nil {
 		t.Errorf("%s: %v\n%s", cmd.Args, err, out)
 	}
+	return string(out)
 }
 
-// command does one line of a shell block, as a test of its own so that it can skip.
-func (d desk) command(line string) {
+// command runs one line of a shell block and returns what it printed. The line
+// is a test of its own, so that it can skip.
+func (d desk) command(line string) (output string) {
 	line, _, _ = strings.Cut(line, " #")
 	line = strings.TrimSpace(strings.Replace(line, "go run ./cmd/caliber", "caliber", 1))
-	if !strings.HasPrefix(line, "caliber ") {
+	program, _, _ := strings.Cut(line, " ")
+	if !slices.Contains([]string{"caliber", "cc", "python3"}, program) {
 		checkGoCommand(d.T, line)
-		return
+		return ""
 	}
+	testenv.Program(d.T, program) // the rest of the page needs what it makes
 	d.Run(line, func(t *testing.T) {
 		switch {
 		case regexp.MustCompile(`gym:\w+-v|cheetah|\bant\b`).MatchString(line):
@@ -133,16 +138,18 @@ func (d desk) command(line string) {
 		case strings.Contains(line, "python3"):
 			testenv.Program(t, "python3")
 		}
-		d.run(t, testenv.Program(t, "sh"), "-c", line)
+		output = d.run(t, testenv.Program(t, "sh"), "-c", line)
 	})
+	return output
 }
 
-// TestCommandsRun follows each page from the top, in a folder of its own.
+// TestCommandsRun follows each page from the top, in a folder of its own. A block
+// marked "output" must be part of what the shell block before it printed.
 func TestCommandsRun(t *testing.T) {
-	named := regexp.MustCompile(`^# (\S+\.(?:yaml|py|csv))\n`)
+	named := regexp.MustCompile(`^(?:#|//) (\S+\.(?:yaml|py|csv|c))\n`)
 	eachPage(t, func(t *testing.T, p page) {
 		t.Parallel()
-		d := newDesk(t)
+		d, printed := newDesk(t), ""
 		for i, b := range p.blocks {
 			switch name := named.FindStringSubmatch(b.text); {
 			case name != nil:
@@ -154,9 +161,14 @@ func TestCommandsRun(t *testing.T) {
 				t.Errorf("begin this with a comment that names its file, and use that in a command:\n%s", b.text)
 			case b.language == "python":
 				t.Run("python", func(t *testing.T) { d.run(t, testenv.Python(t, "gymnasium"), "-c", b.text) })
+			case b.language == "output":
+				if printed != "" && !strings.Contains(printed, b.text) {
+					t.Errorf("the page shows\n%s\nbut the commands printed\n%s", b.text, printed)
+				}
 			case b.language == "sh":
+				printed = ""
 				for line := range strings.Lines(strings.ReplaceAll(b.text, "\\\n", "")) {
-					d.command(line)
+					printed += d.command(line)
 				}
 			}
 		}

@@ -53,7 +53,7 @@ func eachPage(t *testing.T, test func(*testing.T, page)) {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	eachPage(t, func(t *testing.T, p page) {
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(p.prose, -1) {
+		for _, link := range regexp.MustCompile(`(?:\]\(|src=")([\w./-]*)(?:#([^)]+))?[)"]`).FindAllStringSubmatch(p.prose, -1) {
 			target := p.path
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(p.path), link[1])
@@ -76,11 +76,28 @@ func (p page) anchors() (anchors []string) {
 	return anchors
 }
 
-func TestTheReadmeListsEveryPage(t *testing.T) {
-	readme := readPage(filepath.Join(root, "README.md")).prose
+func TestTheReadmeAndTheIndexListEveryPage(t *testing.T) {
+	readme, index := readPage(filepath.Join(root, "README.md")).prose, readPage("README.md").prose
 	for _, name := range must.Get(filepath.Glob("*.md")) {
 		if !strings.Contains(readme, "(docs/"+name+")") {
-			t.Errorf("%s is missing", name)
+			t.Errorf("the README lacks %s", name)
+		}
+		if name != "README.md" && !strings.Contains(index, "("+name) {
+			t.Errorf("the index lacks %s", name)
+		}
+	}
+}
+
+func TestTheIndexListsEveryCommand(t *testing.T) {
+	help, index := desk{t, t.TempDir()}.run(t, "caliber", "--help"), readPage("README.md").prose
+	_, commands, _ := strings.Cut(help, "Commands:")
+	names := regexp.MustCompile(`(?m)^  (\w+)`).FindAllStringSubmatch(commands, -1)
+	if len(names) == 0 {
+		t.Errorf("no commands in\n%s", help)
+	}
+	for _, name := range names {
+		if !strings.Contains(index, "| `"+name[1]+"`") {
+			t.Errorf("the index lacks %s", name[1])
 		}
 	}
 }
