@@ -18,7 +18,7 @@ import (
 	"github.com/caliber/caliber/internal/rng"
 )
 
-// solvers times first exit on three maps beside SciPy, and a bridge between
+// solvers times first exit on six maps beside SciPy, and a bridge between
 // clouds beside POT. Each peer gets the same problem and checks Caliber's answer.
 func solvers(cases []string) error {
 	for _, c := range []struct {
@@ -26,9 +26,12 @@ func solvers(cases []string) error {
 		run  func() error
 	}{
 		// The peers' costs are small enough that exp(-J) does not underflow.
-		{"corridors", func() error { return timeExit(corridors(), 1e-6) }},
-		{"rubble", func() error { return timeExit(rubble(0.25), 0.01) }},
-		{"open", func() error { return timeExit(rubble(0), 0.01) }},
+		{"corridors", func() error { return timeExit(corridors(1000, 1, 0), 1e-6) }},
+		{"braided", func() error { return timeExit(corridors(1000, 1, 0.1), 1e-3) }},
+		{"wide", func() error { return timeExit(corridors(1000, 4, 0), 1e-5) }},
+		{"small", func() error { return timeExit(corridors(100, 2, 0.05), 1e-3) }},
+		{"rubble", func() error { return timeExit(rubble(1000, 0.25), 0.01) }},
+		{"open", func() error { return timeExit(rubble(1000, 0), 0.01) }},
 		{"sinkhorn", func() error { return timeBridge("sinkhorn") }},
 		{"sinkhorn_log", func() error { return timeBridge("sinkhorn_log") }},
 		{"unbalanced", func() error { return timeBridge("unbalanced") }},
@@ -43,19 +46,25 @@ func solvers(cases []string) error {
 	return nil
 }
 
-const mazeSide = 1000
+// A floorPlan is a square map, row by row.
+type floorPlan struct {
+	side int
+	free []bool
+}
 
-// corridors carves a maze with one way between any two cells, by depth-first search.
-func corridors() []bool {
-	free, r := make([]bool, mazeSide*mazeSide), rng.Seed(1).Rand()
+// corridors carves a maze of corridors so many cells wide by depth-first search, which
+// leaves one way between any two places. It then opens a share of the walls.
+func corridors(side, width int, opened float64) floorPlan {
+	n := side / width
+	free, r := make([]bool, n*n), rng.Seed(1).Rand()
 	free[0] = true
 	for trail := []int{0}; len(trail) > 0; {
 		cell := trail[len(trail)-1]
 		var options []int
 		for _, step := range [][2]int{{0, 2}, {0, -2}, {2, 0}, {-2, 0}} {
-			row, column := cell/mazeSide+step[0], cell%mazeSide+step[1]
-			if min(row, column) >= 0 && max(row, column) < mazeSide && !free[row*mazeSide+column] {
-				options = append(options, row*mazeSide+column)
+			row, column := cell/n+step[0], cell%n+step[1]
+			if min(row, column) >= 0 && max(row, column) < n && !free[row*n+column] {
+				options = append(options, row*n+column)
 			}
 		}
 		if len(options) == 0 {
@@ -65,21 +74,26 @@ func corridors() []bool {
 		next := options[r.IntN(len(options))]
 		free[next], free[(cell+next)/2], trail = true, true, append(trail, next)
 	}
-	return free
+	maze := floorPlan{side, make([]bool, side*side)}
+	for cell := range maze.free {
+		row, column := cell/side/width, cell%side/width
+		maze.free[cell] = free[row*n+column] || (row+column)%2 == 1 && rng.Seed(2).At(row*n+column).Uniform() < opened
+	}
+	return maze
 }
 
 // rubble walls off a share of the cells at random, but not the top row.
-func rubble(share float64) []bool {
-	free := make([]bool, mazeSide*mazeSide)
+func rubble(side int, share float64) floorPlan {
+	free := make([]bool, side*side)
 	for cell := range free {
-		free[cell] = cell < mazeSide || rng.Seed(1).At(cell).Uniform() >= share
+		free[cell] = cell < side || rng.Seed(1).At(cell).Uniform() >= share
 	}
-	return free
+	return floorPlan{side, free}
 }
 
 // timeExit solves for an exit at the top left, with the same cost for every step.
-func timeExit(free []bool, cost float64) error {
-	walk, err := chain.NewGrid(mazeSide, mazeSide, func(row, column int) bool { return free[row*mazeSide+column] })
+func timeExit(s floorPlan, cost float64) error {
+	walk, err := chain.NewGrid(s.side, s.side, func(row, column int) bool { return s.free[row*s.side+column] })
 	if err != nil {
 		return err
 	}
@@ -93,7 +107,7 @@ func timeExit(free []bool, cost float64) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Caliber %.2f s, SciPy %.2f s (splu %.2f), ratio %.1f; %d states, J up to %.0f, differing by %.1g\n",
+	fmt.Printf("Caliber %.3g s, SciPy %.3g s (splu %.3g), ratio %.1f; %d states, J up to %.0f, differing by %.1g\n",
 		ours, theirs["seconds"], theirs["splu"], theirs["seconds"]/ours, walk.Len(), theirs["largest"], theirs["difference"])
 	return nil
 }
