@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -9,7 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"codeberg.org/sbinet/npyio/npz"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/caliber/caliber/chain"
@@ -103,7 +104,7 @@ func timeExit(s floorPlan, cost float64) error {
 		return err
 	}
 	ours, m := time.Since(start).Seconds(), walk.Sparse()
-	theirs, err := solveInPeer("exit", map[string]any{"start": m.Start, "to": m.To, "weight": m.Weight, "cost": []float64{cost}, "answer": best.CostToGo})
+	theirs, err := solveInPeer("exit", map[string]any{"start.i4": m.Start, "to.i4": m.To, "weight": m.Weight, "cost": []float64{cost}, "answer": best.CostToGo})
 	if err != nil {
 		return err
 	}
@@ -133,7 +134,7 @@ func timeBridge(method string) error {
 	if err != nil {
 		return err
 	}
-	theirs, err := solveInPeer(method, map[string]any{"x": x, "y": y, "f": b.LogF, "g": b.LogG, "settings": []float64{noise, s.Tolerance, penalty}})
+	theirs, err := solveInPeer(method, map[string]any{"x": x.RawMatrix().Data, "y": y.RawMatrix().Data, "f": b.LogF, "g": b.LogG, "settings": []float64{noise, s.Tolerance, penalty}})
 	if err != nil {
 		return err
 	}
@@ -142,15 +143,18 @@ func timeBridge(method string) error {
 	return nil
 }
 
+// solveInPeer hands the peer each array, of float64s unless its name ends in .i4, as a raw file.
 func solveInPeer(method string, arrays map[string]any) (figures map[string]float64, err error) {
 	dir, err := os.MkdirTemp("", "caliber-bench")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	path := filepath.Join(dir, "problem.npz")
-	if err := npz.Write(path, arrays); err != nil {
-		return nil, err
+	for name, array := range arrays {
+		raw, err := binary.Append(nil, binary.LittleEndian, array)
+		if err := cmp.Or(err, os.WriteFile(filepath.Join(dir, name), raw, 0o600)); err != nil {
+			return nil, err
+		}
 	}
-	return peer("solvers", method, path)
+	return peer("solvers", method, dir)
 }

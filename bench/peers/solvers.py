@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def transport(problem: Problem, method: str) -> dict[str, float]:
     import ot
 
     noise, tolerance, penalty = problem["settings"]
-    cost = ot.dist(problem["x"], problem["y"]) / 2
+    cost = ot.dist(problem["x"].reshape(-1, 2), problem["y"].reshape(-1, 2)) / 2
     a, b = map(ot.unif, cost.shape)
 
     # The logarithmic form makes the same iterations far more slowly, so it is cut short.
@@ -74,6 +75,6 @@ def transport(problem: Problem, method: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    name, path = sys.argv[1:]
-    with np.load(path) as arrays:
-        print(json.dumps(first_exit(arrays) if name == "exit" else transport(arrays, name)))
+    name, folder = sys.argv[1:]
+    arrays = {f.stem: np.fromfile(f, f"<{f.suffix[1:] or 'f8'}") for f in Path(folder).iterdir()}
+    print(json.dumps(first_exit(arrays) if name == "exit" else transport(arrays, name)))

@@ -188,12 +188,25 @@ func (l lists) at(i int) []int32 { return l.items[l.start[i]:l.start[i+1]] }
 // end closes the list made of the items appended since the last call.
 func (l *lists) end() { l.start = append(l.start, int32(len(l.items))) }
 
+// positive returns the columns whose weights are not 0.
+func positive(to []int32, weight []float64) (kept []int32) {
+	for k, y := range to {
+		if weight[k] > 0 {
+			kept = append(kept, y)
+		}
+	}
+	return kept
+}
+
 // undirected returns each state's neighbours in either direction, ascending.
 func undirected(m, transposed Matrix) lists {
 	graph := lists{large.Make[int32](m.Len() + 1)[:1], large.Make[int32](len(m.To))[:0]}
 	for x := range m.Len() {
-		out, _ := m.Row(x)
+		out, weight := m.Row(x)
 		in, _ := transposed.Row(x)
+		if slices.Contains(weight, 0) { // the transpose has no such edge
+			out = positive(out, weight)
+		}
 		for len(out)+len(in) > 0 {
 			if len(out) == 0 || len(in) > 0 && in[0] < out[0] {
 				out, in = in, out

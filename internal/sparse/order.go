@@ -47,7 +47,7 @@ func minimumDegree(graph lists, emit func(group []int32)) bool {
 	// Hubs would be scanned in every round. They go last in any case.
 	var hubs, group []int32
 	hubDegree := int32(max(16, 10*math.Sqrt(float64(n))))
-	degrees := peel(graph, func(x, _ int32) {
+	degrees := peel(graph, func(x int32) {
 		group = append(group[:0], x)
 		emit(group)
 	})
@@ -85,10 +85,9 @@ func minimumDegree(graph lists, emit func(group []int32)) bool {
 	return len(hubs) <= maxFront
 }
 
-// peel emits the dead ends from their tips, each state with the one neighbour that it has
-// left. They add no edges, so they need no quotient graph. It returns the degrees
-// that are left, or none.
-func peel(graph lists, emit func(x, parent int32)) []int32 {
+// peel emits the dead ends from their tips. They add no edges, so they need no
+// quotient graph. It returns the degrees that are left, or none.
+func peel(graph lists, emit func(x int32)) []int32 {
 	degree := large.Make[int32](graph.len())
 	for x := range degree {
 		degree[x] = graph.start[x+1] - graph.start[x]
@@ -98,7 +97,7 @@ func peel(graph lists, emit func(x, parent int32)) []int32 {
 		for degree[tip] == 1 {
 			neighbours := graph.at(int(tip))
 			parent := neighbours[slices.IndexFunc(neighbours, func(y int32) bool { return degree[y] != none })]
-			emit(tip, parent)
+			emit(tip)
 			degree[tip] = none
 			degree[parent]--
 			tip = parent

@@ -124,27 +124,35 @@ func TestPerronMeetsItsEquationInEveryRow(t *testing.T) {
 	}
 }
 
-// Trees with a few loops and one-way edges, where most states are dead ends.
-func TestDeadEndsAgreeWithFronts(t *testing.T) {
-	for trial := range 200 {
+// Trees with long branches, a few loops and one-way edges, some of which are stored
+// with a weight of 0, as in a controlled chain.
+func TestCorridorsAgreeWithFronts(t *testing.T) {
+	for trial := range 1000 {
 		r := rng.Seed(5).At(trial).Rand()
-		n, size := int32(2+r.IntN(60)), []float64{1e-9, 1, 2000}[trial%3]
+		n, size := int32(2+r.IntN(60)), []float64{1e-9, 1, 100, 700, 2000}[trial%5]
 		var entries []Entry
 		for x := range n {
 			y := r.Int32N(max(1, x))
+			if r.IntN(2) == 0 {
+				y = max(x-1, 0)
+			}
 			entries = append(entries, Entry{x, y, 1}, Entry{y, x, float64(r.IntN(5))}, Entry{x, x, r.Float64()})
-			if r.IntN(20) == 0 {
+			if r.IntN(8) == 0 {
 				entries = append(entries, Entry{x, r.Int32N(n), 1})
 			}
 		}
 		m, s := Collect(int(n), slices.Values(entries)), System{Reward: logspace.Zeros(int(n))}
 		for x := range int(n) {
 			_, weights := m.Row(x)
+			if len(weights) > 1 && r.IntN(10) == 0 {
+				weights[r.IntN(len(weights))] = 0
+			}
 			cost := size * r.Float64()
 			s.Scale, s.Leak = append(s.Scale, -cost-math.Log(vec.Sum(weights))), append(s.Leak, math.Log(-math.Expm1(-cost)))
 		}
 		s.Reward[r.Int32N(n)], s.Reward[r.Int32N(n)] = 0, -3
-		want, _, _ := NewPlan(m, m.Transpose()).Solve(t.Context(), s)
+		clean := Collect(int(n), m.Entries)
+		want, _, _ := NewPlan(clean, clean.Transpose()).Solve(t.Context(), s)
 		got, err := SumPaths(t.Context(), m, m.Transpose(), s)
 		if worst, at := logspace.Distance(want, got); err != nil || worst > 1e-12 {
 			t.Fatalf("trial %d: off by %g at state %d, error %v", trial, worst, at, err)
