@@ -352,7 +352,5 @@ func (c *Comparison) note() {
 	}
 	if fewest == 1 && len(c.Groups) > 1 {
 		c.Notes = append(c.Notes, "A group with one seed has no spread and gets no test.")
-	} else if fewest >= leastForInterval && fewest < 10 {
-		c.Notes = append(c.Notes, fmt.Sprintf("With only %d seeds, bootstrap intervals tend to be too narrow.", fewest))
 	}
 }

@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,7 +33,7 @@ func TestStatisticsMatchSciPy(t *testing.T) {
 	c := describe([]float64{1.5, -2.25, 7})
 	expect(t, "a", 1e-12, []float64{a.Mean, a.SD, a.Median, a.IQM}, []float64{334.83, 81.0560855210761, 356.95, 355.88333333333327})
 	expect(t, "b", 1e-12, []float64{b.Mean, b.SD, b.Median, b.IQM}, []float64{295.2285714285714, 29.64465743242303, 296.1, 294.42})
-	expect(t, "intervals", 0.01, []float64{a.Low, a.High, b.Low, b.High, c.Low, c.High}, []float64{300.3167, 377.45, 271.82, 318.38, -2.25, 7})
+	expect(t, "interval", 0.01, []float64{a.Low, a.High}, []float64{300.3167, 377.45})
 	ab, cb := welch(a, b), welch(c, b)
 	expect(t, "a-b", 1e-9, []float64{ab.T, ab.DF, ab.P, ab.Low, ab.High},
 		[]float64{1.415644124666154, 12.1051313870096, 0.18209052434677594, -21.290331449297163, 100.49318859215444})
@@ -40,6 +41,25 @@ func TestStatisticsMatchSciPy(t *testing.T) {
 		[]float64{-25.441981784109586, 6.643652252976109, 7.166823469084096e-08, -320.68975671389137, -265.6007194765848})
 	if same := describe([]float64{1, 1}); !math.IsNaN(welch(same, same).P) || !math.IsNaN(same.Low) {
 		t.Error("two equal seeds got a test or an interval")
+	}
+}
+
+func TestIntervalsOfFewSeedsCover(t *testing.T) {
+	const trials = 2000
+	random := rand.New(rand.NewPCG(1, 2))
+	for seeds := leastForInterval; seeds < leastForBootstrap; seeds++ {
+		covered, sample := 0.0, make([]float64, seeds)
+		for range trials {
+			for i := range sample {
+				sample[i] = random.NormFloat64()
+			}
+			if s := describe(sample); s.Low < 0 && 0 < s.High {
+				covered++
+			}
+		}
+		if share := covered / trials; share < 0.92 || share > 0.98 {
+			t.Errorf("%d seeds: %v of the 95 %% intervals hold the truth", seeds, share)
+		}
 	}
 }
 

@@ -44,7 +44,7 @@ func (c *Comparison) page(title string) *report.Page {
 	for _, note := range c.Notes {
 		page.Add(report.Warning(note))
 	}
-	about := "Each run gives one value, and statistics are over seeds. The IQM is the mean of the middle half, with a bootstrap interval."
+	about := "Each run gives one value, and statistics are over seeds. The IQM is the mean of the middle half, with its 95 % interval."
 	if slices.Contains(c.Measures, finalReturn) {
 		about += " A final return is the mean over the last tenth of a run's steps."
 	}

@@ -19,8 +19,7 @@ type Stats struct {
 	Median float64 `json:"median"`
 	Min    float64 `json:"min"`
 	Max    float64 `json:"max"`
-	// IQM is the interquartile mean, and Low and High its 95 % percentile
-	// bootstrap interval.
+	// IQM is the interquartile mean, and Low and High its 95 % interval.
 	IQM  float64 `json:"iqm"`
 	Low  float64 `json:"iqm_low"`
 	High float64 `json:"iqm_high"`
@@ -31,6 +30,9 @@ const (
 	// leastForInterval is the fewest seeds that get an interval; that of two would
 	// be just their range.
 	leastForInterval = 3
+	// leastForBootstrap is the fewest seeds whose bootstrap covers about what it
+	// claims. With three it covers 75 %.
+	leastForBootstrap = 10
 )
 
 func describe(sample []float64) Stats {
@@ -42,21 +44,40 @@ func describe(sample []float64) Stats {
 	sorted := slices.Sorted(slices.Values(sample))
 	s.Mean, s.SD = stat.MeanStdDev(sorted, nil)
 	s.Median, s.Min, s.Max = quantile(sorted, 0.5), sorted[0], sorted[s.N-1]
-	counts := slices.Repeat([]int{1}, s.N)
-	s.IQM = interquartileMean(sorted, counts)
-	if s.N >= leastForInterval {
-		random, means := rng.Seed(0).For("bootstrap").Rand(), make([]float64, resamples)
-		for i := range means {
-			clear(counts)
-			for range sorted {
-				counts[random.IntN(s.N)]++
-			}
-			means[i] = interquartileMean(sorted, counts)
-		}
-		slices.Sort(means)
-		s.Low, s.High = quantile(means, 0.025), quantile(means, 0.975)
+	s.IQM = interquartileMean(sorted, slices.Repeat([]int{1}, s.N))
+	switch {
+	case s.N >= leastForBootstrap:
+		s.Low, s.High = bootstrap(sorted)
+	case s.N >= leastForInterval:
+		margin := yuenMargin(sorted)
+		s.Low, s.High = s.IQM-margin, s.IQM+margin
 	}
 	return s
+}
+
+// bootstrap returns the 95 % percentile interval of the interquartile mean.
+func bootstrap(sorted []float64) (low, high float64) {
+	random, means, counts := rng.Seed(0).For("bootstrap").Rand(), make([]float64, resamples), make([]int, len(sorted))
+	for i := range means {
+		clear(counts)
+		for range sorted {
+			counts[random.IntN(len(sorted))]++
+		}
+		means[i] = interquartileMean(sorted, counts)
+	}
+	slices.Sort(means)
+	return quantile(means, 0.025), quantile(means, 0.975)
+}
+
+// yuenMargin is half the 95 % t interval of the interquartile mean. With h of n
+// values kept, its variance is the winsorised variance times (n-1)/(h(h-1)).
+func yuenMargin(sorted []float64) float64 {
+	n, winsorised := len(sorted), make([]float64, len(sorted))
+	for i := range sorted {
+		winsorised[i] = sorted[min(max(i, n/4), n-1-n/4)]
+	}
+	h := float64(n - n/4*2)
+	return distuv.StudentsT{Sigma: 1, Nu: h - 1}.Quantile(0.975) * math.Sqrt(stat.Variance(winsorised, nil)*float64(n-1)/(h*(h-1)))
 }
 
 // interquartileMean drops the lowest and the highest floor(n/4) of a sample of n
