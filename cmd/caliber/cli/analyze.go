@@ -18,7 +18,7 @@ type analyzeCmd struct {
 
 // recordingFlags are what every analysis takes.
 type recordingFlags struct {
-	Files      []string `arg:"" optional:"" name:"file" help:"Tables (CSV, TSV or .npy). Each is at least one run."`
+	Files      []string `arg:"" optional:"" name:"file" help:"Tables: delimited text, a tracker's export, .npy or .npz, or a LAMMPS dump. Each is at least one run."`
 	Time       *string  `placeholder:"COL" help:"Column of times or frames, by name or number from 1; none takes the rows in order."`
 	Group      *string  `placeholder:"COL" help:"Column that names each row's track."`
 	RunColumn  *string  `name:"run" placeholder:"COL" help:"Column, or columns, naming each row's run."`

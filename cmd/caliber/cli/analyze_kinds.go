@@ -47,7 +47,7 @@ type msdCmd struct {
 	MinLength   *int     `placeholder:"N" help:"Leave out tracks with fewer samples."`
 	RemoveDrift *bool    `help:"Subtract the mean motion of each run's tracks from the curve, as well as from the fits."`
 	Exposure    *float64 `placeholder:"S" help:"Time for which each frame is exposed."`
-	Radius      *float64 `placeholder:"MICRONS" help:"Radius of the beads, for the moduli G' and G''."`
+	Radius      *float64 `placeholder:"MICRONS" help:"Radius of the beads, for the viscosity and the shear moduli."`
 	Temperature *float64 `placeholder:"KELVIN" help:"Temperature, for the moduli."`
 	PerTrack    bool     `help:"Add each track's curve and estimates to the JSON."`
 }

@@ -21,7 +21,9 @@ type solveCmd struct {
 }
 
 func (*solveCmd) Help() string {
-	return `    kl PROBLEM.yaml          KL control: finite horizon, first exit or average cost
+	return `The kinds, and the file that each takes:
+
+    kl PROBLEM.yaml          KL control: finite horizon, first exit or average cost
     bridge PROBLEM.yaml      a Schrödinger bridge on a chain or through points
     maxcal PROBLEM.yaml      maximum caliber
     kl-learning STEPS.csv    KL control from observed transitions
