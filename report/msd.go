@@ -114,6 +114,8 @@ func msdRemarks(d spread.Diffusion) (remarks []string) {
 	add(d.Drift == spread.VaryingDrift, "The tracks' common motion was removed frame by frame before fitting; keep_drift keeps it.")
 	add(d.OneBody, "The tracks move as one body, whose motion was fitted; remove_drift takes it for drift instead.")
 	add(d.Blurred, "The steps are smoothed, as by motion blur; set exposure to estimate the localisation error.")
+	add(d.Moduli != nil && d.Offset > d.MSD[0]/2,
+		"Most of the MSD at the first lag was taken for localisation error and left out of the moduli. An elastic plateau looks the same, so measure the error on fixed beads and set localisation_error.")
 	add(len(d.Populations) > 1, "The tracks form %d populations, and the coefficient is their mean.", len(d.Populations))
 	add(!math.IsNaN(d.MisfitLag), "No model follows the curve: the best is off by over a quarter at lag %.3g.", d.MisfitLag)
 	return remarks
