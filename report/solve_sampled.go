@@ -94,7 +94,7 @@ func PathEstimate(r *solve.PathEstimate) Analysis {
 		for _, round := range r.Rounds {
 			ess.Y, lambda.Y = append(ess.Y, round.ESS), append(lambda.Y, round.Lambda)
 		}
-		return append(trajectoryFigures(r.Trajectory, "Under the adapted feedback, without noise."),
+		return append(trajectoryFigures(r.Trajectory, "The likeliest path that was found."),
 			Plot{Title: "Effective sample size", X: "round", Y: "paths", LogY: true, Series: []Series{ess}},
 			Plot{Title: "Tempering", X: "round", Y: "λ", LogY: true, Series: []Series{lambda}})
 	}

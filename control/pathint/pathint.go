@@ -115,6 +115,16 @@ func newNoise(nu mat.Symmetric, lambda, dt float64, steps int, s Settings) (*noi
 	return n, nil
 }
 
+// addGirsanov adds û'R(applied - û/2) dt, which is û'Rû dt/2 + û'R dξ if the paths follow û.
+func (n *noise) addGirsanov(dst []float64, u, applied sim.Batch) {
+	for i := range u {
+		for j := range u {
+			vec.AddProduct(dst, dst, n.price.At(i, j), u[i], applied[j])
+			vec.AddProduct(dst, dst, -n.price.At(i, j)/2, u[i], u[j])
+		}
+	}
+}
+
 // colour turns rows of standard normal numbers into samples of dξ/dt.
 func (n *noise) colour(rows sim.Batch) {
 	for i := len(rows) - 1; i >= 0; i-- {

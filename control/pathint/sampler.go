@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -20,18 +21,33 @@ type Controller func(u, x []float64, step int)
 // Sample estimates the cost-to-go and control at a state, from paths sampled under
 // a controller, or under none if it is nil.
 func Sample(p Problem, state []float64, under Controller, s Settings) (Estimate, error) {
+	return SampleMixture(p, state, []Controller{under}, s)
+}
+
+// SampleMixture is Sample under several controllers, which take the paths in turn. Each path is
+// weighed against them all, so the estimate is good if each family of cheap paths has one.
+func SampleMixture(p Problem, state []float64, under []Controller, s Settings) (Estimate, error) {
 	paths, err := newPaths(p, state, s, 0)
 	if err != nil {
 		return Estimate{}, err
+	} else if len(under) == 0 || len(under) > s.Samples {
+		return Estimate{}, fmt.Errorf("a mixture of %d controllers cannot share %d paths", len(under), s.Samples)
 	}
-	return paths.sample(rng.Seed(s.Seed), func(b *block, step int) {
-		for i := 0; under != nil && i < blockSize; i++ {
-			b.x.Get(b.state, i)
-			under(b.vector, b.state, step)
-			b.u.Set(i, b.vector)
-		}
-	})
+	var controls []control
+	for _, controller := range under {
+		controls = append(controls, func(u sim.Batch, b *block, step int) {
+			for i := 0; controller != nil && i < blockSize; i++ {
+				b.x.Get(b.state, i)
+				controller(b.vector, b.state, step)
+				u.Set(i, b.vector)
+			}
+		})
+	}
+	return paths.sample(rng.Seed(s.Seed), controls...)
 }
+
+// A control sets u to û for a block's paths.
+type control func(u sim.Batch, b *block, step int)
 
 // blockSize is the number of paths that move together in one thread.
 const blockSize = 256
@@ -51,7 +67,7 @@ type paths struct {
 // A block is the paths that one thread is moving.
 type block struct {
 	first         int // its place among the paths
-	x, u          sim.Batch
+	x             sim.Batch
 	state, vector []float64 // for one sample's state, and its action or features
 }
 
@@ -81,18 +97,19 @@ func newPaths(p Problem, start []float64, s Settings, features int) (*paths, err
 	return ps, nil
 }
 
-// sample rolls out every path, with control setting b.u to û at each step.
-func (p *paths) sample(key rng.Key, control func(b *block, step int)) (Estimate, error) {
-	parallel.For(len(p.cost)/blockSize, func(index int) { p.roll(index*blockSize, key.At(index), control) })
+// sample rolls out every path, each under one of the controls.
+func (p *paths) sample(key rng.Key, controls ...control) (Estimate, error) {
+	parallel.For(len(p.cost)/blockSize, func(index int) { p.roll(index*blockSize, key.At(index), controls) })
 	return estimate(p.cost[:p.samples], p.first, p.Lambda)
 }
 
-func (p *paths) roll(first int, key rng.Key, control func(b *block, step int)) {
+func (p *paths) roll(first int, key rng.Key, controls []control) {
 	states, actions, dt := len(p.start), len(p.first), p.System.Spec().Dt
-	b := &block{first: first, x: sim.NewBatch(states, blockSize), u: sim.NewBatch(actions, blockSize)}
-	b.state, b.vector = make([]float64, states), make([]float64, actions)
+	b := &block{first: first, x: sim.NewBatch(states, blockSize), state: make([]float64, states), vector: make([]float64, actions)}
 	normals, next, applied := make([]float64, actions*blockSize), sim.NewBatch(states, blockSize), sim.NewBatch(actions, blockSize)
 	increment, move, cost := sim.View(normals, actions), p.System.Stepper(blockSize), p.cost[first:][:blockSize]
+	proposals := slices.Collect(slices.Chunk(sim.NewBatch(len(controls)*actions, blockSize), actions)) // û of each control
+	girsanov := sim.NewBatch(len(controls), blockSize)
 
 	ended, charge := make([]bool, blockSize), func([]float64, []bool, sim.Batch, bool) {}
 	if p.task != nil {
@@ -106,26 +123,33 @@ func (p *paths) roll(first int, key rng.Key, control func(b *block, step int)) {
 			b.x.Get(b.state, i)
 			cost[i] += p.Cost(b.state, float64(step)*dt) * dt
 		}
-		control(b, step)
 		key.At(step).Normals(normals)
 		p.noise.colour(increment)
-		for k, over := range ended { // a path that has ended pays for no more control
-			for i := 0; over && i < actions; i++ {
-				b.u[i][k], increment[i][k] = 0, 0
+		for c, u := range proposals {
+			controls[c](u, b, step)
+			for k, over := range ended { // a path that has ended pays for no more control
+				for i := 0; over && i < actions; i++ {
+					u[i][k], increment[i][k] = 0, 0
+				}
 			}
 		}
-		for i := range actions {
-			for j := range actions {
-				vec.AddProduct(cost, cost, p.noise.price.At(i, j)/2, b.u[i], b.u[j])
-				vec.AddProduct(cost, cost, p.noise.price.At(i, j), b.u[i], increment[j]) // Girsanov
+		for i, row := range applied {
+			for k, c := 0, first%len(controls); k < len(row); k++ {
+				row[k] = proposals[c][i][k] + increment[i][k]
+				c++
+				if c == len(controls) {
+					c = 0
+				}
 			}
-			vec.Add(applied[i], b.u[i], increment[i])
 			if step == 0 {
 				copy(p.first[i][first:], applied[i])
 			}
 			if p.increments != nil {
 				copy(p.increments[step][i][first:], increment[i])
 			}
+		}
+		for c, u := range proposals {
+			p.noise.addGirsanov(girsanov[c], u, applied)
 		}
 		move(next, b.x, applied)
 		b.x, next = next, b.x
@@ -135,6 +159,27 @@ func (p *paths) roll(first int, key rng.Key, control func(b *block, step int)) {
 		b.x.Get(b.state, i)
 		cost[i] += p.Final(b.state)
 	}
+	p.addMixture(cost, girsanov)
+}
+
+// addMixture adds λ log Σ share exp(term/λ) over the controls' Girsanov terms, which is λ times
+// the logarithm of a path's probability under their mixture, over that without control.
+func (p *paths) addMixture(cost []float64, terms sim.Batch) {
+	if len(terms) == 1 {
+		vec.Add(cost, cost, terms[0])
+		return
+	}
+	for k := range cost {
+		largest, sum := math.Inf(-1), 0.0
+		for _, row := range terms {
+			largest = max(largest, row[k])
+		}
+		for c, row := range terms {
+			taken := (p.samples + len(terms) - 1 - c) / len(terms)
+			sum += float64(taken) / float64(p.samples) * math.Exp((row[k]-largest)/p.Lambda)
+		}
+		cost[k] += largest + p.Lambda*math.Log(sum)
+	}
 }
 
 // Feedback is the controller û = Gains[step] h(x), which can be learned from its own
@@ -143,7 +188,7 @@ type Feedback struct {
 	// Features writes the Size numbers h(x). It is called from several threads at once.
 	Features func(h, x []float64)
 	Size     int
-	// Gains has an actions × Size matrix per step. Adapt starts it at zero.
+	// Gains has an actions × Size matrix per step. Adapt starts it at zero, unless it is given.
 	Gains []*mat.Dense
 
 	rounds int
@@ -183,7 +228,7 @@ func (f *Feedback) Adapt(p Problem, state []float64, s Settings) (Estimate, erro
 		f.Gains = append(f.Gains, mat.NewDense(len(paths.first), f.Size, nil))
 	}
 	f.rounds++
-	e, err := paths.sample(rng.Seed(s.Seed).For("round").At(f.rounds), func(b *block, step int) {
+	e, err := paths.sample(rng.Seed(s.Seed).For("round").At(f.rounds), func(proposal sim.Batch, b *block, step int) {
 		if len(b.vector) != f.Size {
 			b.vector = make([]float64, f.Size)
 		}
@@ -193,7 +238,7 @@ func (f *Feedback) Adapt(p Problem, state []float64, s Settings) (Estimate, erro
 			f.Features(b.vector, b.state)
 			h.Set(b.first+i, b.vector)
 		}
-		for a, u := range b.u {
+		for a, u := range proposal {
 			clear(u)
 			for j := range h {
 				vec.AddScaled(u, u, f.Gains[step].At(a, j), h[j][b.first:][:blockSize])

@@ -3,7 +3,6 @@ package solve
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -42,7 +41,7 @@ type PathEstimate struct {
 	Samples       int         `json:"samples"`
 	Converged     bool        `json:"converged"`
 	Rounds        []Round     `json:"rounds"`
-	Trajectory                // under the adapted feedback, without noise
+	Trajectory                // under the first feedback, without noise
 
 	Spec sim.Spec `json:"-"`
 }
@@ -53,9 +52,9 @@ type Round struct {
 	ESS    float64 `json:"ess"`
 }
 
-// Solve adapts an affine feedback to sample under, and then estimates from fresh paths.
-// If the feedback is unfinished or too few paths count, it returns the estimate along with an error that
-// wraps chain.ErrNotConverged.
+// Solve adapts an affine feedback around each of the likeliest paths, and then estimates from
+// fresh paths under their mixture. If too few paths count, or the only feedback is unfinished, it
+// returns the estimate along with an error that wraps chain.ErrNotConverged.
 func (p *PathIntegral) Solve(ctx context.Context) (*PathEstimate, error) {
 	t, start, err := p.task(p)
 	if err != nil {
@@ -67,18 +66,22 @@ func (p *PathIntegral) Solve(ctx context.Context) (*PathEstimate, error) {
 		return nil, err
 	}
 	problem, r := pathint.FromTask(t, noise, p.Lambda, p.Horizon), &PathEstimate{Samples: p.Samples, Lambda: p.Lambda, Noise: rowsOf(noise), Spec: spec}
-	feedback, err := p.adapt(ctx, problem, start, r)
+	optima, err := p.likeliest(ctx, problem, start)
 	if err != nil {
 		return nil, err
 	}
-	e, err := pathint.Sample(problem, start, feedback, pathint.Settings{Samples: p.Samples, Seed: p.Seed})
+	controllers, err := p.mixture(ctx, optima, problem, start, r)
+	if err != nil {
+		return nil, err
+	}
+	e, err := pathint.SampleMixture(problem, start, controllers, pathint.Settings{Samples: p.Samples, Seed: p.Seed})
 	if err != nil {
 		return nil, err
 	}
 	r.CostToGo, r.CostToGoError, r.Control, r.ControlError, r.ESS = e.CostToGo, e.CostToGoError, e.Control, e.ControlError, e.ESS
-	r.Trajectory = rollOut(t.System, start, feedback, p.Horizon)
+	r.Trajectory = rollOut(t.System, start, controllers[0], p.Horizon)
 	const advice = "raise lambda, samples or rounds, or shorten the horizon"
-	if last := len(r.Rounds) - 1; last >= 0 && r.Rounds[last].Lambda > p.Lambda {
+	if last := len(r.Rounds) - 1; optima == nil && last >= 0 && r.Rounds[last].Lambda > p.Lambda {
 		return r, fmt.Errorf("%w: adaptation got down only to a lambda of %.3g; %s", chain.ErrNotConverged, r.Rounds[last].Lambda, advice)
 	}
 	if e.ESS < minESS {
@@ -86,52 +89,6 @@ func (p *PathIntegral) Solve(ctx context.Context) (*PathEstimate, error) {
 	}
 	r.Converged = true
 	return r, nil
-}
-
-// adapt returns the controller to sample under, or nil for none. Gains fitted to a few
-// heavy paths are mostly noise, so it starts from a λ high enough for many paths to count
-// and lowers that as they allow. Each update is shrunk by ESS/(ESS + number of gains).
-func (p *PathIntegral) adapt(ctx context.Context, problem pathint.Problem, start []float64, r *PathEstimate) (pathint.Controller, error) {
-	const roundsAtTarget = 3
-	feedback := pathint.Affine(len(start))
-	gains := float64(p.Horizon * len(r.Spec.Actions) * feedback.Size)
-	enough, left := min(max(minESS, gains), float64(p.Samples)/10), roundsAtTarget
-	for len(r.Rounds) < p.Rounds && left > 0 {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		var before []*mat.Dense
-		for _, gain := range feedback.Gains {
-			before = append(before, mat.DenseCopyOf(gain))
-		}
-		e, err := feedback.Adapt(problem, start, pathint.Settings{Samples: p.Samples, Seed: p.Seed})
-		if err != nil {
-			return nil, err
-		}
-		r.Rounds = append(r.Rounds, Round{problem.Lambda, e.ESS})
-		if before == nil && e.ESS < enough {
-			feedback.Gains, problem.Lambda = nil, min(8*problem.Lambda, 1e100)
-			continue
-		}
-		share := e.ESS / (e.ESS + gains)
-		for step, gain := range feedback.Gains {
-			gain.Scale(share, gain)
-			if before != nil {
-				before[step].Scale(1-share, before[step])
-				gain.Add(gain, before[step])
-			}
-		}
-		if problem.Lambda == p.Lambda && e.ESS >= enough/4 {
-			left--
-		}
-		// λ falls by up to half while the ESS is above its goal, and rises while it is below.
-		factor := math.Pow(enough/2/e.ESS, 0.15)
-		problem.Lambda = max(p.Lambda, problem.Lambda*max(0.5, min(factor, 1.1)))
-	}
-	if feedback.Gains == nil {
-		return nil, nil
-	}
-	return feedback.Control, nil
 }
 
 // covariance reads a variance for all actions, one for each, or a matrix.
