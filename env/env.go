@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/caliber/caliber/sim"
+	"github.com/caliber/caliber/task"
 )
 
 // An Env is a task with continuous observations and actions. It never resets
@@ -35,6 +36,8 @@ type Spec struct {
 	// Names has one for each number of an observation, or is nil. They record
 	// the order in which a structured observation was flattened.
 	Names []string
+	// ActionNames has one for each action, or is nil.
+	ActionNames []string
 	// Shapes lists the arrays that an observation and an action were flattened
 	// from, as in "observation.height[]" or "action[2,3]". It is nil for plain
 	// vectors, and only clients read it.
@@ -49,6 +52,17 @@ type Spec struct {
 	// reports the present observation.
 	NoReset bool
 	Facts
+	Limits Limits `json:"-"`
+}
+
+// Limits are what an agent should plan within. Others enforce them, so an agent may
+// ignore them.
+type Limits struct {
+	// Low and High are bounds within the Spec's, or nil. The Spec's own give a trained
+	// agent's networks their units, so they cannot be narrowed.
+	Low, High []float64
+	// Safe is at least 0 for a safe observation. It is nil if all are.
+	Safe task.Func
 }
 
 // Facts are optional statements about a task that help an agent to learn it.

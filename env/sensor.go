@@ -22,10 +22,7 @@ type Sensor struct {
 // leave out the clock and whatever the other states determine.
 func NewSensor(system sim.System, size int, names []string, observe map[string]string) (*Sensor, error) {
 	states, needed := system.Spec().States, Observed(system)
-	symbols := make([]string, size)
-	for i := range symbols {
-		symbols[i] = fmt.Sprintf("observation[%d]", i)
-	}
+	symbols := numbered("observation", size)
 	for _, name := range slices.Sorted(maps.Keys(observe)) {
 		if !slices.Contains(states, name) {
 			return nil, fmt.Errorf("observe: unknown state %q%s", name, settings.Suggest(name, states))

@@ -8,65 +8,142 @@ import (
 
 	"github.com/caliber/caliber/control/barrier"
 	"github.com/caliber/caliber/sim"
+	"github.com/caliber/caliber/sim/formula"
 	"github.com/caliber/caliber/task"
 )
 
+// A Guard says what a Shield enforces. All of it is optional.
+type Guard struct {
+	// Rate is the most that an action may change in a step: one number for all, or one for each.
+	Rate []float64
+	// Nominal is a model with a safe set. Observe gives its states, as for NewSensor.
+	Nominal *task.Task
+	Observe map[string]string
+	// With no such model, Safe is a condition on the observation, such as abs(x) < 2, and
+	// Backup has a formula of the observation for each action of a policy that stays safe.
+	Safe   string
+	Backup []string
+}
+
 // A Shield stands between an agent and any task. It limits how fast each action changes, and
-// then applies the safety filter of a nominal model, which has the last word. It remembers
-// its last action, so it serves one episode at a time.
+// then applies a safety filter, which has the last word. It remembers its last action, so it
+// serves one episode at a time.
 type Shield struct {
 	spec Spec
 	rate []float64 // nil for no limit
 
-	filter barrier.Filter // nil without a model
-	safe   barrier.Set
-	sensor *Sensor
-	model  sim.Spec
-	state  []float64
+	filter  barrier.Filter                        // nil without a safe set
+	learned *barrier.Learned                      // the same filter, if it has no nominal model
+	measure func(observation []float64) []float64 // the filter's state
+	margin  func(state, _ []float64) float64
+	safe    task.Func // of an observation
 
-	last  []float64
-	steps float64
+	last, limited []float64
+	steps         float64
 }
 
-// NewShield returns the shield of a task. rate is the most that an action may change in a
-// step: none, one number for all, or one for each. The nominal model may be nil; observe is
-// as for NewSensor.
-func NewShield(spec Spec, rate []float64, nominal *task.Task, observe map[string]string) (s *Shield, err error) {
-	n := len(spec.Low)
+// NewShield returns the shield of a task.
+func NewShield(spec Spec, g Guard) (s *Shield, err error) {
+	n, rate := len(spec.Low), g.Rate
 	if len(rate) == 1 {
 		rate = slices.Repeat(rate, n)
 	}
+	s = &Shield{spec: spec, rate: rate, last: make([]float64, n), limited: make([]float64, n)}
 	switch {
-	case len(spec.Discrete) > 0:
-		return nil, errors.New("a rate limit or a safety filter needs continuous actions")
+	case len(spec.Discrete) > 0 && (len(rate) > 0 || g.Nominal != nil):
+		err = errors.New("a rate limit or a nominal model needs continuous actions")
 	case len(rate) != 0 && (len(rate) != n || !(slices.Min(rate) > 0)):
-		return nil, fmt.Errorf("the rate limit is %v; it needs one number above 0, or one for each of the %d actions", rate, n)
+		err = fmt.Errorf("the rate limit is %v; it needs one number above 0, or one for each of the %d actions", rate, n)
+	case g.Nominal != nil && (g.Safe != "" || len(g.Backup) > 0):
+		err = errors.New("safe and backup are for a task with no nominal model; a model has its own, in its file")
+	case (g.Safe == "") != (len(g.Backup) == 0):
+		err = errors.New("safe and backup need each other; a backup is an action that stays safe, such as -20*v to brake, or 0 to let go")
+	case g.Nominal != nil:
+		err = s.useModel(*g.Nominal, g.Observe)
+	case g.Safe != "":
+		err = s.useFormulas(g.Safe, g.Backup)
 	}
-	s = &Shield{spec: spec, rate: rate, last: make([]float64, n)}
-	s.Reset()
-	if nominal == nil {
-		return s, nil
-	}
-	s.model, s.safe = nominal.System.Spec(), barrier.SetOf(*nominal)
-	if nominal.Safe == nil {
-		return nil, errors.New("the nominal model has no safe set")
-	} else if len(s.model.Low) != n {
-		return nil, fmt.Errorf("the task takes %d actions, but the nominal model's are %v", n, s.model.Actions)
-	}
-	if s.sensor, err = NewSensor(nominal.System, spec.Observations, spec.Names, observe); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	settings := barrier.Defaults()
-	settings.Reserve, s.state = barrier.PlantReserve, slices.Clone(s.model.Start)
-	s.filter, err = barrier.New(*nominal, s.safe, settings, barrier.BackupSteps)
-	return s, err
+	s.Reset()
+	return s, nil
 }
+
+func (s *Shield) useModel(nominal task.Task, observe map[string]string) error {
+	model := nominal.System.Spec()
+	if nominal.Safe == nil {
+		return errors.New("the nominal model has no safe set")
+	} else if len(model.Low) != len(s.last) {
+		return fmt.Errorf("the task takes %d actions, but the nominal model's are %v", len(s.last), model.Actions)
+	}
+	newSensor := func() (*Sensor, error) { return NewSensor(nominal.System, s.spec.Observations, s.spec.Names, observe) }
+	sensor, err := newSensor()
+	if err != nil {
+		return err
+	}
+	state, last := slices.Clone(model.Start), len(model.Start)-1
+	s.margin, s.measure = nominal.Safe.Single(model), func(observation []float64) []float64 {
+		if model.States[last] == sim.Clock {
+			state[last] = s.steps * model.Dt
+		}
+		sensor.Measure(state, observation)
+		return state
+	}
+	if Observed(nominal.System) == len(state) { // a planner has neither the clock nor a simulator at hand
+		s.safe = func(samples int) func([]float64, sim.Batch, sim.Batch) {
+			sensor, _ := newSensor()
+			state, margin := slices.Clone(model.Start), nominal.Safe.Single(model)
+			return task.Plain(func(observation, _ []float64) float64 {
+				sensor.Measure(state, observation)
+				return margin(state, nil)
+			})(samples)
+		}
+	}
+	settings := barrier.Defaults()
+	settings.Reserve = barrier.PlantReserve
+	s.filter, err = barrier.New(nominal, barrier.SetOf(nominal), settings, barrier.BackupSteps)
+	return err
+}
+
+func (s *Shield) useFormulas(safe string, backup []string) (err error) {
+	spec := s.spec
+	if s.safe, err = spec.funcOf(formula.CompileMargin("safe", safe, spec.symbols())); err != nil {
+		return err
+	}
+	plant := barrier.Plant{States: spec.Observations, Angles: spec.Angles, Low: spec.Low, High: spec.High, Discrete: spec.Discrete, Safe: s.safe}
+	if len(backup) == 1 {
+		backup = slices.Repeat(backup, len(spec.Low))
+	}
+	for _, text := range backup {
+		action, err := spec.funcOf(formula.Compile("backup", text, spec.symbols(), nil))
+		if err != nil {
+			return err
+		}
+		plant.Backup = append(plant.Backup, action)
+	}
+	s.margin = s.safe.Single(sim.Spec{Start: make([]float64, spec.Observations), Low: spec.Low})
+	s.measure = func(observation []float64) []float64 { return observation }
+	s.learned, err = barrier.NewLearned(plant)
+	s.filter = s.learned
+	return err
+}
+
+// Safe returns the margin of an observation, for Limits. It is nil if there is no safe set, or
+// if the observation alone does not give it.
+func (s *Shield) Safe() task.Func { return s.safe }
+
+// Learned returns the filter if it learns its model, and otherwise nil.
+func (s *Shield) Learned() *barrier.Learned { return s.learned }
 
 // Reset starts an episode, as if the last action had been the one nearest to zero.
 func (s *Shield) Reset() {
 	clear(s.last)
 	_ = s.spec.Confine(s.last, s.last) // it is finite
 	s.steps = 0
+	if s.learned != nil {
+		s.learned.Reset()
+	}
 }
 
 // Filter implements barrier.Filter for an observation in place of a state. Call it once a step.
@@ -74,6 +151,7 @@ func (s *Shield) Filter(u, observation []float64) (err error) {
 	for i, limit := range s.rate {
 		u[i] = min(max(u[i], s.last[i]-limit), s.last[i]+limit)
 	}
+	copy(s.limited, u)
 	if s.filter != nil {
 		err = s.filter.Filter(u, s.measure(observation))
 	}
@@ -82,37 +160,29 @@ func (s *Shield) Filter(u, observation []float64) (err error) {
 	return err
 }
 
-func (s *Shield) measure(observation []float64) []float64 {
-	if last := len(s.state) - 1; s.model.States[last] == sim.Clock {
-		s.state[last] = s.steps * s.model.Dt
-	}
-	s.sensor.Measure(s.state, observation)
-	return s.state
-}
-
-// Around returns the task with every action passed through the shield. It is no Saver, so a
-// resumed run starts a new episode. Its method Unwrap returns the task.
+// Around returns the task with every action passed through the shield.
 func (s *Shield) Around(inner Env) Env {
-	return &shielded{Env: inner, shield: s, observation: make([]float64, s.spec.Observations), action: make([]float64, len(s.last))}
+	return &Shielded{Env: inner, Shield: s, observation: make([]float64, s.spec.Observations), action: make([]float64, len(s.last))}
 }
 
-type shielded struct {
+// Shielded is a task behind a Shield. It is no Saver, so a resumed run starts a new episode.
+type Shielded struct {
 	Env
-	shield              *Shield
+	Shield              *Shield
 	observation, action []float64
 }
 
-func (e *shielded) Unwrap() Env { return e.Env }
-
-func (e *shielded) Reset(observation []float64, seed uint64) error {
-	e.shield.Reset()
+// Reset implements Env.
+func (e *Shielded) Reset(observation []float64, seed uint64) error {
+	e.Shield.Reset()
 	err := e.Env.Reset(observation, seed)
 	copy(e.observation, observation)
 	return err
 }
 
-func (e *shielded) Step(observation, action []float64) (Outcome, error) {
-	s := e.shield
+// Step implements Env. A rate limit alone does not count as Filtered.
+func (e *Shielded) Step(observation, action []float64) (Outcome, error) {
+	s := e.Shield
 	if err := s.spec.Confine(e.action, action); err != nil {
 		return Outcome{}, err
 	}
@@ -122,23 +192,26 @@ func (e *shielded) Step(observation, action []float64) (Outcome, error) {
 		return outcome, err
 	}
 	copy(e.observation, observation)
-	changed := !slices.Equal(e.action, action)
-	if outcome.Applied == nil && changed {
+	if outcome.Applied == nil && !slices.Equal(e.action, action) {
 		outcome.Applied = e.action
+	} else if s.learned != nil && len(outcome.Applied) == len(action) {
+		s.learned.Applied(outcome.Applied)
 	}
-	outcome.Filtered = outcome.Filtered || changed
-	outcome.Unsafe = outcome.Unsafe || s.filter != nil && !(s.safe.Margin(s.measure(e.observation)) >= 0)
+	outcome.Filtered = outcome.Filtered || !slices.Equal(e.action, s.limited)
+	outcome.Unsafe = outcome.Unsafe || s.filter != nil && !(s.margin(s.measure(e.observation), nil) >= 0)
 	return outcome, nil
 }
 
-func (e *shielded) GoalRewards(rewards, achieved, desired []float64) error {
+// GoalRewards implements GoalRewarder, if the task does.
+func (e *Shielded) GoalRewards(rewards, achieved, desired []float64) error {
 	if goals, ok := e.Env.(GoalRewarder); ok {
 		return goals.GoalRewards(rewards, achieved, desired)
 	}
 	return errors.New("the task has no goals")
 }
 
-func (e *shielded) Close() error {
+// Close closes the task, if that needs it.
+func (e *Shielded) Close() error {
 	if closer, ok := e.Env.(io.Closer); ok {
 		return closer.Close()
 	}

@@ -24,7 +24,7 @@ func TestAShieldKeepsAHeavierPlantOnItsRail(t *testing.T) {
 	plant, nominal := cartPole(t, "cart=1.25", "pole=0.125"), cartPole(t)
 	plant.Safe = nil
 	bare := must.Get(env.FromTask(plant))
-	e := must.Get(env.NewShield(bare.Spec(), nil, &nominal, nil)).Around(bare)
+	e := must.Get(env.NewShield(bare.Spec(), env.Guard{Nominal: &nominal})).Around(bare)
 	x, u, random, farthest := make([]float64, 4), []float64{10}, rand.New(rand.NewPCG(1, 1)), 0.0
 	must.Succeed(t, e.Reset(x, 0))
 	for range 3000 {
@@ -41,7 +41,7 @@ func TestAShieldKeepsAHeavierPlantOnItsRail(t *testing.T) {
 
 func TestAShieldLimitsTheRate(t *testing.T) {
 	bare := must.Get(env.PointMass{Beta: 1}.Env())
-	e, x := must.Get(env.NewShield(bare.Spec(), []float64{0.25, 2}, nil, nil)).Around(bare), make([]float64, 4)
+	e, x := must.Get(env.NewShield(bare.Spec(), env.Guard{Rate: []float64{0.25, 2}})).Around(bare), make([]float64, 4)
 	for range 2 {
 		must.Succeed(t, e.Reset(x, 0))
 		first := fmt.Sprint(must.Get(e.Step(x, []float64{1, 1})).Applied)

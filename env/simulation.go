@@ -49,6 +49,7 @@ func Simulate(system sim.System, rules Rules) (Env, error) {
 		spec: Spec{
 			Observations: len(rules.Observe(nil, spec.Start)),
 			Names:        rules.Names,
+			ActionNames:  spec.Actions,
 			Low:          spec.Low,
 			High:         spec.High,
 			EpisodeSteps: rules.EpisodeSteps,

@@ -23,6 +23,8 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("low has %d numbers and high has %d; each must have one for every action", len(s.Low), len(s.High))
 	case len(s.Low) < 1 || len(s.Low) > MaxSize:
 		return fmt.Errorf("an action has %d numbers; it must have from 1 to %d", len(s.Low), MaxSize)
+	case len(s.Limits.Low) != len(s.Limits.High) || s.Limits.Low != nil && len(s.Limits.Low) != len(s.Low):
+		return fmt.Errorf("the narrowed bounds have %d and %d numbers for %d actions", len(s.Limits.Low), len(s.Limits.High), len(s.Low))
 	case len(s.Achieved) != len(s.Desired):
 		return fmt.Errorf("the achieved goal has %d numbers and the desired goal has %d", len(s.Achieved), len(s.Desired))
 	case s.EpisodeSteps < 0:

@@ -54,6 +54,8 @@ type Transition struct {
 	Observation, Action, Next []float64
 	Reward                    float64
 	Terminated, Truncated     bool
+	// Filtered means that a safety filter put Action in the place of the one requested.
+	Filtered bool
 }
 
 // A Replayer is an Agent with a memory of past steps, which only training needs.

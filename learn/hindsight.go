@@ -123,7 +123,7 @@ func (h *hindsight) show(p part, terminates bool) error {
 	}
 	for step := p.from; step < p.to; step++ {
 		last := step == p.to-1
-		err := h.actor.Observe(Transition{relabelled(step), h.actions[step], relabelled(step + 1), p.rewards[step-p.from], last && terminates, last})
+		err := h.actor.Observe(Transition{relabelled(step), h.actions[step], relabelled(step + 1), p.rewards[step-p.from], last && terminates, last, false})
 		if err != nil {
 			return err
 		}

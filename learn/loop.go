@@ -180,7 +180,7 @@ func (l *Loop) step(ctx context.Context) (*Episode, error) {
 	}
 	resting := outcome.Terminated || outcome.Truncated // a machine that ends an episode can wait
 	outcome.Truncated = outcome.Truncated || !l.settings.SingleShot && w.length+1 >= l.limit
-	l.last = Record{index, Transition{w.observation, w.action, w.next, outcome.Reward, outcome.Terminated, outcome.Truncated}, outcome}
+	l.last = Record{index, Transition{w.observation, w.action, w.next, outcome.Reward, outcome.Terminated, outcome.Truncated, outcome.Filtered}, outcome}
 	if err := l.observe(w); err != nil {
 		return nil, err
 	}

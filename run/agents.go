@@ -64,14 +64,18 @@ func (c Config) defaultSAC() sac.Settings {
 }
 
 func (c Config) newAgent() (learn.Agent, error) {
+	spec, err := c.limitedSpec()
+	if err != nil {
+		return nil, err
+	}
 	switch s := c.AgentSettings.(type) {
 	case *sac.Settings:
-		return sac.New(c.Spec.Trained(), *s, c.Seed)
+		return sac.New(spec, *s, c.Seed)
 	case *maxdiff.Settings:
 		if c.Agent == "mppi" && s.Alpha != 0 {
 			return nil, fmt.Errorf("alpha is %g, but mppi is the agent whose alpha is 0; use maxdiff", s.Alpha)
 		}
-		return maxdiff.New(c.Spec.Trained(), *s, c.Seed)
+		return maxdiff.New(spec, *s, c.Seed)
 	}
 	if c.supplied.agent == nil {
 		return nil, requestf("the agent is a Go program's own, so only a program that has its code can run it")

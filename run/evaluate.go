@@ -78,7 +78,7 @@ func (s Saved) evaluate(name string, task env.Env, render bool) (_ *Evaluation, 
 	if e.Trained, err = s.restore(e.Config, e.agent); err != nil {
 		return nil, err
 	}
-	return e, nil
+	return e, s.restoreFilters(e.learnedFilters()...)
 }
 
 // Agent is the agent being tried.

@@ -76,6 +76,11 @@ func (s Saved) Load() (*Policy, error) {
 	if p.shield, err = p.Config.shield(); err != nil {
 		return nil, err
 	}
+	if p.shield != nil && p.shield.Learned() != nil {
+		if err := s.restoreFilters(p.shield.Learned()); err != nil {
+			return nil, err
+		}
+	}
 	p.actor = p.Agent.NewActor()
 	p.Reset()
 	return p, nil

@@ -107,6 +107,9 @@ func (t *Training) checkpoint() *checkpoint {
 	state := t.loop.Snapshot()
 	maps.Copy(state, t.state().Clone())
 	maps.Copy(state, t.stateSince2().Clone())
+	if filters := t.learnedFilters(); filters != nil {
+		maps.Copy(state, filterState(filters[0]).Clone())
+	}
 	tables := map[string]matrix{
 		"episodes":    {len(episodeColumns), convert(t.Episodes, Episode.row)},
 		"evaluations": {len(evaluationColumns), convert(t.Evaluations, EvaluationPoint.row)},
@@ -145,5 +148,5 @@ func (t *Training) restore(a archive, sameTask, goOn bool) (err error) {
 	if t.Steps() < 0 || t.best.first < 0 || t.best.first > len(t.Episodes) {
 		return errors.New("its counts of steps and episodes are impossible")
 	}
-	return learn.LoadReplay(t.agent, a.loadReplay)
+	return cmp.Or(restoreFilters(a, t.learnedFilters()...), learn.LoadReplay(t.agent, a.loadReplay))
 }

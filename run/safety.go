@@ -1,11 +1,17 @@
 package run
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/caliber/caliber/control/barrier"
 	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/learn"
 	"github.com/caliber/caliber/sim"
 	"github.com/caliber/caliber/sim/formula"
 	"github.com/caliber/caliber/task"
@@ -83,9 +89,43 @@ func (s *Spec) readSafety() error {
 	return err
 }
 
-func (s Spec) shielded() bool { return len(s.Rate) > 0 || s.Safety != "" }
+func (s Spec) shielded() bool {
+	return len(s.Rate) > 0 || s.Safety != "" || s.Safe != "" || len(s.Backup) > 0
+}
 
-// shield returns a new one for the run's rate limits and nominal model, or nil if it has neither.
+// backup returns the formulas of Backup, which settings split at every comma, even
+// within brackets.
+func (s Spec) backup() (formulas []string) {
+	open := 0
+	for _, part := range s.Backup {
+		if open > 0 {
+			formulas[len(formulas)-1] += "," + part
+		} else {
+			formulas = append(formulas, part)
+		}
+		open += strings.Count(part, "(") - strings.Count(part, ")")
+	}
+	return formulas
+}
+
+// limitedSpec returns the spec for an agent, with the safe set that it should plan within.
+func (c Config) limitedSpec() (env.Spec, error) {
+	spec := c.Spec.Trained()
+	shield, err := c.shield()
+	if shield != nil {
+		spec.Limits.Safe = shield.Safe()
+	}
+	if err != nil || spec.Limits.Safe != nil {
+		return spec, err
+	}
+	t, err := c.guardedTask()
+	if t != nil && t.Episode.Observe == nil {
+		spec.Limits.Safe = t.Safe
+	}
+	return spec, err
+}
+
+// shield returns a new one for the run's rate limits and safe set, or nil if it has neither.
 func (c Config) shield() (*env.Shield, error) {
 	s := c.Spec
 	if c.unfiltered || !s.shielded() {
@@ -108,7 +148,7 @@ func (c Config) shield() (*env.Shield, error) {
 			return nil, err
 		}
 	}
-	shield, err := env.NewShield(s.Env(), s.Rate, nominal, s.Observe)
+	shield, err := env.NewShield(s.Env(), env.Guard{Rate: s.Rate, Nominal: nominal, Observe: s.Observe, Safe: s.Safe, Backup: s.backup()})
 	if err != nil {
 		return nil, requestf("spec: %w", err)
 	}
@@ -140,8 +180,40 @@ func (c Config) guard(open env.Env) (env.Env, error) {
 
 // unshielded returns the task behind any shield.
 func unshielded(task env.Env) env.Env {
-	if wrapper, ok := task.(interface{ Unwrap() env.Env }); ok {
-		return wrapper.Unwrap()
+	if shielded, ok := task.(*env.Shielded); ok {
+		return shielded.Env
 	}
 	return task
+}
+
+// learnedFilters returns the filters of the session's tasks, if they learn their models.
+func (s *session) learnedFilters() (filters []*barrier.Learned) {
+	for _, task := range append([]env.Env{s.task}, s.how.Copies...) {
+		if shielded, ok := task.(*env.Shielded); ok && shielded.Shield.Learned() != nil {
+			filters = append(filters, shielded.Shield.Learned())
+		}
+	}
+	return filters
+}
+
+func filterState(f *barrier.Learned) learn.State { return learn.State{"filter/steps": f.Memory()} }
+
+// restoreFilters gives filters the steps that the run's own has learned from, if it had one.
+func restoreFilters(a archive, filters ...*barrier.Learned) error {
+	for _, f := range filters {
+		if err := a.load(filterState(f)); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err := cmp.Or(err, f.Refit()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restoreFilters reads the latest checkpoint, also for the best agent.
+func (s Saved) restoreFilters(filters ...*barrier.Learned) error {
+	if len(filters) == 0 {
+		return nil
+	}
+	return readCheckpoint(filepath.Join(s.Dir, checkpointFile), func(a archive) error { return restoreFilters(a, filters...) })
 }

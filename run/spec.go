@@ -14,6 +14,7 @@ import (
 type Spec struct {
 	Observations int       `yaml:"observations"  help:"numbers in an observation; the task fixes it"`
 	Names        []string  `yaml:"names,omitempty" help:"what each of them is"`
+	ActionNames  []string  `yaml:"action_names,omitempty" help:"what each action is"`
 	Low          []float64 `yaml:"low"           help:"least value of each action; one number stands for all"`
 	High         []float64 `yaml:"high"          help:"greatest value of each action; one number stands for all"`
 	TrainedLow   []float64 `yaml:"trained_low,omitempty" help:"low as it was before it was narrowed"`
@@ -26,6 +27,8 @@ type Spec struct {
 	env.Facts    `yaml:",inline"`
 
 	Rate    []float64         `yaml:"rate" help:"most that each action may change in a step; one number stands for all" above:"0"`
+	Safe    string            `yaml:"safe" help:"a condition on the observation, such as abs(x) < 2, that a filter keeps true with a model that it learns"`
+	Backup  []string          `yaml:"backup" help:"that filter's way to stay safe, such as -20*v: a formula of the observation for each action, or one for all"`
 	Safety  string            `yaml:"safety" help:"a nominal model's file, whose safe and backup filter every action; the run keeps its text"`
 	Observe map[string]string `yaml:"observe" help:"formulas that give that model's states from the observation, where their names differ"`
 }
@@ -33,16 +36,17 @@ type Spec struct {
 // Env returns the same facts as an env.Spec.
 func (s Spec) Env() env.Spec {
 	return env.Spec{
-		Observations: s.Observations, Names: s.Names, Low: s.Low, High: s.High, Discrete: s.Discrete,
+		Observations: s.Observations, Names: s.Names, ActionNames: s.ActionNames, Low: s.Low, High: s.High, Discrete: s.Discrete,
 		Achieved: s.Achieved, Desired: s.Desired, Shapes: s.Shapes, EpisodeSteps: s.EpisodeSteps, Facts: s.Facts,
 	}
 }
 
-// Trained is Env with the bounds that give the agent's networks their units.
+// Trained is Env with the bounds that give the agent's networks their units. Any
+// narrower ones are its Limits.
 func (s Spec) Trained() env.Spec {
 	spec := s.Env()
 	if s.TrainedLow != nil || s.TrainedHigh != nil {
-		spec.Low, spec.High = s.TrainedLow, s.TrainedHigh
+		spec.Low, spec.High, spec.Limits = s.TrainedLow, s.TrainedHigh, env.Limits{Low: s.Low, High: s.High}
 	}
 	return spec
 }
@@ -59,7 +63,7 @@ func chooseSpec(own env.Spec, changes Changes) (Spec, error) {
 	chosen := struct {
 		Spec Spec `yaml:"spec"`
 	}{Spec{
-		Observations: own.Observations, Names: own.Names, Discrete: own.Discrete, Achieved: own.Achieved,
+		Observations: own.Observations, Names: own.Names, ActionNames: own.ActionNames, Discrete: own.Discrete, Achieved: own.Achieved,
 		Desired: own.Desired, Shapes: own.Shapes, EpisodeSteps: own.EpisodeSteps, Facts: own.Facts,
 	}}
 	if err := changes.Peek(&chosen); err != nil {

@@ -199,6 +199,12 @@ func (t *Training) evaluationDue() bool {
 // evaluate plays, with another actor in another copy of the task, the
 // episodes that an Evaluation with seed 0 would.
 func (t *Training) evaluate(ctx context.Context) error {
+	for _, f := range t.evaluator.learnedFilters() {
+		copy(f.Memory(), t.learnedFilters()[0].Memory())
+		if err := f.Refit(); err != nil {
+			return err
+		}
+	}
 	score, err := t.evaluator.Run(ctx, t.Config.EvalEpisodes, nil)
 	if err := cmp.Or(err, t.evaluator.rewind()); err != nil {
 		return fmt.Errorf("evaluating after %d steps: %w", t.Steps(), err)

@@ -1,8 +1,8 @@
 // Package barrier has safety filters, which change an action as little as they can
 // so that a system stays in a safe set. A OneStep filter serves a system that its
 // action steers at once; a Backup serves one that needs time to stop.
-//
 // Both predict with the system's own step, and check the action that they return.
+// A Learned filter is a Backup for a system that has no model.
 package barrier
 
 import (

@@ -123,7 +123,7 @@ func (c *actorCritic) targetQ(raw [][]float64, x, u *nn.Var) *nn.Var {
 	for _, v := range c.valuesInUse()[1:] {
 		output = output.Min(g.Apply(v.Target, after))
 	}
-	return c.q(predicted, output)
+	return c.memory.Pessimistic(c.q(predicted, output), 1, after, u)
 }
 
 // valueTarget is the n-step return with a bonus for entropy at each decision,

@@ -23,15 +23,15 @@ import (
 	"github.com/caliber/caliber/learn"
 	"github.com/caliber/caliber/learn/internal/offpolicy"
 	"github.com/caliber/caliber/sim"
+	"github.com/caliber/caliber/task"
 )
 
 // An Agent is a learn.Agent, Replayer, Measurer, Loader, Forecaster and Exporter.
-// It uses all cores,
-// and its results do not depend on their number.
+// It uses all cores, and its results do not depend on their number.
 type Agent struct {
 	*offpolicy.Agent
 	learner *learner
-	cost    *formulaCost // nil unless the settings have one
+	cost    func(next, action []float64) float64 // nil unless the settings have one
 }
 
 // New returns an agent that knows nothing yet. The seed determines its initial
@@ -40,20 +40,23 @@ func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
 	if err := s.check(spec); err != nil {
 		return nil, err
 	}
+	a := new(Agent)
+	var cost task.Func
+	var err error
+	if s.Cost != "" {
+		if cost, err = spec.Formula("cost", s.Cost); err != nil {
+			return nil, err
+		}
+		a.cost = cost.Single(sim.Spec{Start: make([]float64, spec.Observations), Low: spec.Low})
+		s.planForCost()
+	}
 	config := offpolicy.Config{
 		Seed: seed, Repeat: s.Hold, History: s.History, Delay: s.Delay, Warmup: s.Warmup, WarmupNoise: warmupNoise,
 		UpdateAfter: max(s.Batch+1, s.Warmup/2), Updates: s.Updates, Replay: s.Replay, Recency: s.Recency,
 		Normalise: s.Normalise, PlanSize: s.Horizon * offpolicy.ActionSize(spec), SARSA: s.Critic == "short",
 	}
-	cost, err := newFormulaCost(s.Cost, spec)
-	if err != nil {
-		return nil, err
-	} else if cost != nil {
-		config.PlanSize = s.costPlanning().Horizon * offpolicy.ActionSize(spec)
-	}
-	a := &Agent{cost: cost}
 	a.Agent, err = offpolicy.New(spec, config, func(m *offpolicy.Memory) (offpolicy.Method, error) {
-		l, err := newLearner(m, s, cost, rng.Seed(seed))
+		l, err := newLearner(m, s, cost, spec.Limits.Safe, rng.Seed(seed))
 		if err == nil {
 			a.learner = l
 		}
@@ -83,14 +86,19 @@ func warmupNoise(repeat int) (size, persistence float64) {
 	return 1.5, 0.5
 }
 
-// A method trains the model, and learns what its rollouts return.
-type method interface {
-	// Roller charges each rollout minus its return, in the reward's standard units.
+// An objective is what the planner minimises.
+type objective interface {
 	mppi.Model
 	// bound is the bound on the planner's actions.
 	bound() float64
 	// act turns the planner's action into the action to take.
 	act(*offpolicy.Decision)
+}
+
+// A method trains the model, and learns what its rollouts return. As an objective it
+// charges each rollout minus its return, in the reward's standard units.
+type method interface {
+	objective
 	// update takes gradient step t, counted from 1.
 	update(t int)
 	save(learn.State)
@@ -98,13 +106,15 @@ type method interface {
 
 // A learner is the offpolicy.Method.
 type learner struct {
-	s        *Settings
-	memory   *offpolicy.Memory
-	model    *model
-	method   method
-	planner  *mppi.Planner
-	team     *parallel.Team
-	teachers *teachers // while a checkpoint of format 1 is loaded
+	s         *Settings
+	memory    *offpolicy.Memory
+	model     *model
+	method    method
+	objective objective // the method or a formula, within any safe set
+	single    *nn.Graph // for Predict
+	planner   *mppi.Planner
+	team      *parallel.Team
+	teachers  *teachers // while a checkpoint of format 1 is loaded
 
 	alpha alphaSchedule
 	last  struct { // the last plan in training
@@ -121,11 +131,11 @@ type sharedThreads struct {
 
 func (s sharedThreads) Team() *parallel.Team { return s.team }
 
-func newLearner(m *offpolicy.Memory, s Settings, cost *formulaCost, key rng.Key) (*learner, error) {
+func newLearner(m *offpolicy.Memory, s Settings, cost, safe task.Func, key rng.Key) (*learner, error) {
 	if err := nn.CheckSize(m.Features()+m.Actions, s.Hidden, max(s.Batch, s.Block)); err != nil {
 		return nil, err
 	}
-	l := &learner{s: &s, memory: m, model: newModel(m, &s, key.For("model")), team: parallel.NewTeam(s.Threads)}
+	l := &learner{s: &s, memory: m, model: newModel(m, &s, key.For("model")), team: parallel.NewTeam(s.Threads), single: nn.NewGraph(1)}
 	if s.Critic == "short" {
 		l.method = newSARSA(l.model, l.team, key.For("value"))
 	} else {
@@ -139,30 +149,29 @@ func newLearner(m *offpolicy.Memory, s Settings, cost *formulaCost, key rng.Key)
 	} else if len(s.Weights) == 0 {
 		planning.Weights = make([]float64, len(s.Coordinates))
 	}
-	model, bound := mppi.Model(l.method), l.method.bound()
+	l.objective = l.method
 	if cost != nil {
-		model, bound, planning = cost.roller(l.model), 1, s.costPlanning()
+		l.objective = formula{l.model, cost}
 	}
+	if safe != nil {
+		l.objective = constrained{l.objective, safe}
+	}
+	bound := l.objective.bound()
 	low, high := slices.Repeat([]float64{-bound}, m.Actions), slices.Repeat([]float64{bound}, m.Actions)
 	var err error
-	l.planner, err = mppi.New(sharedThreads{model, l.team}, m.States, low, high, planning)
+	l.planner, err = mppi.New(sharedThreads{l.objective, l.team}, m.States, low, high, planning)
 	return l, err
 }
 
 // Decide improves the actor's plan, and takes its first action.
 func (l *learner) Decide(ctx context.Context, d *offpolicy.Decision) error {
-	if l.s.Cost == "" {
-		l.tune()
-	}
+	l.tune()
 	copy(l.planner.Plan(), d.Plan)
 	if err := l.planner.Act(ctx, d.Action, d.State, int(d.Key)); err != nil {
 		return err
 	}
 	copy(d.Plan, l.planner.Plan())
-	if l.s.Cost != "" {
-		return nil
-	}
-	l.method.act(d)
+	l.objective.act(d)
 	if d.Training {
 		l.last.Stats, l.last.alpha = l.planner.Stats(), l.planner.Alpha
 		if l.s.AlphaUnit == "spread" {
@@ -193,7 +202,8 @@ func (l *learner) tune() {
 
 // Predict implements offpolicy.Model.
 func (l *learner) Predict(next, x, u sim.Batch) {
-	g := nn.NewGraph(1)
+	g := l.single
+	g.Reset()
 	action := g.Zeros(len(u))
 	for i := range u {
 		copy(action.Row(i), u[i])

@@ -1,51 +1,15 @@
 package maxdiff
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/caliber/caliber/control/mppi"
-	"github.com/caliber/caliber/env"
 	"github.com/caliber/caliber/internal/nn"
+	"github.com/caliber/caliber/learn/internal/offpolicy"
 	"github.com/caliber/caliber/sim"
-	"github.com/caliber/caliber/sim/formula"
+	"github.com/caliber/caliber/task"
 	"github.com/caliber/caliber/vec"
 )
-
-// A formulaCost is the cost of a step, from the observation after it and its action.
-type formulaCost struct {
-	program *formula.Program
-	spec    env.Spec
-}
-
-// newFormulaCost compiles a formula of observation[i], action[i] and the task's
-// names. It returns nil for none.
-func newFormulaCost(text string, spec env.Spec) (*formulaCost, error) {
-	if text == "" {
-		return nil, nil
-	}
-	numbered := func(name string, n int) (names []string) {
-		for i := range n {
-			names = append(names, fmt.Sprintf("%s[%d]", name, i))
-		}
-		return names
-	}
-	states := append(numbered("observation", spec.Observations), spec.Names...)
-	program, err := formula.Compile("cost", text, states, numbered("action", len(spec.Low)))
-	return &formulaCost{program, spec}, err
-}
-
-// evaluator returns the function that writes the costs of that many samples.
-func (c *formulaCost) evaluator(samples int) func(dst []float64, x, u sim.Batch) {
-	evaluate, n := c.program.Evaluator(samples), c.spec.Observations
-	inputs, result := make(sim.Batch, n+len(c.spec.Names)), make(sim.Batch, 1)
-	return func(dst []float64, x, u sim.Batch) {
-		copy(inputs, x[:n])
-		copy(inputs[n:], x)
-		result[0] = dst
-		evaluate(result, inputs, u)
-	}
-}
 
 // Cost returns the value of the setting Cost for a step's action and the
 // observation after it, or false if that is not set.
@@ -53,44 +17,54 @@ func (a *Agent) Cost(next, action []float64) (cost float64, ok bool) {
 	if a.cost == nil {
 		return 0, false
 	}
-	var result [1]float64
-	a.cost.evaluator(1)(result[:], sim.View(next, len(next)), sim.View(action, len(action)))
-	return result[0], true
+	return a.cost(next, action), true
 }
 
-// costPlanning returns the planner's settings for a formula. With no value to end
-// in and no policy to start from, it needs a longer and wider search.
-func (s *Settings) costPlanning() mppi.Settings {
+// planForCost replaces the planner's settings by those for a formula. With no value to
+// end in and no policy to start from, it needs a longer and wider search.
+func (s *Settings) planForCost() {
 	p := mppi.Defaults()
-	p.Samples, p.Horizon, p.Block, p.Passes, p.Correlation = max(s.Samples, 256), max(s.Horizon, 16), 32, max(s.Passes, 2), 0.5
-	return p
+	p.Samples, p.Horizon, p.Block, p.Passes = max(s.Samples, 256), max(s.Horizon, 16), 32, max(s.Passes, 2)
+	p.Correlation, p.Delay, p.Threads = 0.5, s.Delay, s.Threads
+	s.Settings = p
 }
 
-// roller is plain MPPI on the learned model. A rollout costs
+// A formula is the objective of a cost that the user states, of a decision's action and
+// the observation after it. It is plain MPPI on the learned model.
+type formula struct {
+	model *model
+	cost  task.Func
+}
+
+func (formula) bound() float64          { return 1 }
+func (formula) act(*offpolicy.Decision) {}
+
+// Roller implements mppi.Model. A rollout costs
 //
 //	Σ alive c(x[t+1], u[t]) + (1 - alive) max c
 //
 // with the greatest c among the block's samples, so that terminating saves nothing.
-func (c *formulaCost) roller(m *model) mppi.RollerFunc {
-	return func(samples int) func(*mppi.Block) {
-		r, g, evaluate := m.newRollout(samples), nn.NewGraph(samples), c.evaluator(samples)
-		action, cost := sim.NewBatch(len(c.spec.Low), samples), make([]float64, samples)
-		return func(b *mppi.Block) {
-			g.Reset()
-			vec.Fill(r.alive, 1)
-			b.Steered = len(c.spec.Discrete) > 0
-			for t, u := range b.Actions {
-				r.setState(b.States[t])
-				r.survive(b, t, r.step(g, b.States[t+1], b.States[t], u))
-				m.memory.ToTask(action, u)
-				evaluate(cost, b.States[t+1], action)
-				worst := slices.Max(cost)
-				for k, alive := range r.alive {
-					b.Cost[k] += cost[k]
-					if alive < 1 && worst-worst == 0 {
-						b.Cost[k] += (1 - alive) * (worst - cost[k])
-					}
-				}
+func (f formula) Roller(samples int) func(*mppi.Block) {
+	m := f.model.memory
+	r, g, evaluate := f.model.newRollout(samples), nn.NewGraph(samples), f.cost.Batch(samples)
+	action, cost := sim.NewBatch(m.TaskActions(), samples), make([]float64, samples)
+	return func(b *mppi.Block) {
+		g.Reset()
+		vec.Fill(r.alive, 1)
+		b.Steered = true // step narrows the actions, and chooses the discrete ones
+		for t, u := range b.Actions {
+			r.setState(b.States[t])
+			predicted := r.step(g, b.States[t+1], b.States[t], u)
+			m.ToTask(action, u)
+			evaluate(cost, b.States[t+1], action)
+			worst := slices.Max(cost)
+			if worst-worst != 0 { // such samples get no weight anyway
+				worst = 0
+			}
+			r.chargeDoubt(b, max(0, worst-slices.Min(cost)))
+			r.survive(b, t, predicted)
+			for k, alive := range r.alive {
+				b.Cost[k] += cost[k] + (1-alive)*max(0, worst-cost[k])
 			}
 		}
 	}

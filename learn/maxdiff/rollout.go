@@ -13,11 +13,12 @@ type rollout struct {
 	input *nn.Input // the state's features and then the action; other networks read it too
 	pass  *nn.Pass
 	alive []float64 // the chance of having come this far
+	doubt *nn.Var   // of the last step, in an offline agent, until it has been charged
 }
 
 func (m *model) newRollout(samples int) *rollout {
 	input := nn.NewInput(m.memory.Features()+m.memory.Actions, samples)
-	return &rollout{m, input, m.rolloutPass(m.adam.Net, input), make([]float64, samples)}
+	return &rollout{m, input, m.rolloutPass(m.adam.Net, input), make([]float64, samples), nil}
 }
 
 // rolloutPass makes the passes of a rollout, in int8 if the settings allow.
@@ -30,15 +31,30 @@ func (m *model) rolloutPass(net *nn.Net, input *nn.Input) *nn.Pass {
 
 func (r *rollout) setState(x sim.Batch) { r.model.memory.EncodeState(r.input, x) }
 
-// step writes next = x + Δ(x, u). It follows setState(x), and replaces the scores
-// of any discrete actions in u by their choices.
+// step writes next = x + Δ(x, u). It follows setState(x), moves u within any
+// narrowed bounds, and replaces the scores of discrete actions by their choices.
 func (r *rollout) step(g *nn.Graph, next, x, u sim.Batch) prediction {
 	m := r.model.memory
 	m.Choose(u)
 	m.EncodeAction(r.input, u)
 	predicted := prediction{r.model, g.Run(r.pass)}
 	m.Follow(next, x, u, predicted.change())
+	if m.Offline() {
+		action := g.Zeros(len(u))
+		for i := range u {
+			vec.Clamp(action.Row(i), u[i], -1, 1)
+		}
+		r.doubt = m.Doubt(m.Encode(g, next), action)
+	}
 	return predicted
+}
+
+// chargeDoubt charges the last step, once, for leaving the data of an offline agent.
+func (r *rollout) chargeDoubt(b *mppi.Block, cost float64) {
+	if r.doubt != nil {
+		vec.AddProduct(b.Cost, b.Cost, cost, r.alive, r.doubt.Row(0))
+		r.doubt = nil
+	}
 }
 
 // earn adds weight × alive × reward to each sample's return.
@@ -46,9 +62,10 @@ func (r *rollout) earn(b *mppi.Block, weight float64, reward *nn.Var) {
 	vec.AddProduct(b.Cost, b.Cost, -weight, r.alive, reward.Row(0))
 }
 
-// survive applies the chance of terminating in step t. A path's entropy stops
-// where it has more likely ended than not.
+// survive ends step t. It charges any doubt at the reward's rate, and applies the chance
+// of terminating. A path's entropy stops where it has more likely ended than not.
 func (r *rollout) survive(b *mppi.Block, t int, predicted prediction) {
+	r.chargeDoubt(b, r.model.memory.DoubtCost()*r.model.memory.RewardUnit.Scale)
 	vec.Mul(r.alive, r.alive, predicted.survival().Row(0))
 	for k, alive := range r.alive {
 		if alive < 0.5 {

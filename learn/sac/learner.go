@@ -53,6 +53,7 @@ func (l *learner) criticLoss(g *nn.Graph) *nn.Var {
 	next := b.Next()
 	nextAction, logDensity := l.memory.Policy(g.Apply(l.actor.Net, next)).Sample(b.Key.For("next"))
 	nextQ := g.Apply(l.critics[0].Target, next, nextAction).Min(g.Apply(l.critics[1].Target, next, nextAction))
+	nextQ = l.memory.Pessimistic(nextQ, l.rewardUnit(), next, nextAction)
 	y := reward.Add(discount.Mul(nextQ.Sub(logDensity.Scale(l.alpha()))))
 
 	state, action := b.State(), b.Action()
@@ -70,7 +71,8 @@ func (l *learner) actorLoss(g *nn.Graph) *nn.Var {
 	policy := l.memory.Policy(g.Train(l.actor, state))
 	action, logDensity := policy.Sample(b.Key.For("now"))
 	q := policy.Expect(action, func(a *nn.Var) *nn.Var {
-		return g.Apply(l.critics[0].Net, state, a).Min(g.Apply(l.critics[1].Net, state, a))
+		least := g.Apply(l.critics[0].Net, state, a).Min(g.Apply(l.critics[1].Net, state, a))
+		return l.memory.Pessimistic(least, l.rewardUnit(), state, a)
 	})
 	return logDensity.Report(&l.logDensityMean).Scale(l.alpha()).Sub(q.Report(&l.valueMean))
 }

@@ -50,6 +50,20 @@ func Compile(name, text string, states, actions []string) (*Program, error) {
 	return (&scope{states: states, actions: actions}).compile(stateAndAction, e)
 }
 
+// CompileMargin is Compile for a condition on the states, such as abs(x) < 2. Its result
+// is at least 0 where the condition holds.
+func CompileMargin(name, text string, states []string) (*Program, error) {
+	s, e := &scope{states: states}, expression{name: name}
+	if err := e.parse(text); err != nil {
+		return nil, err
+	}
+	if _, err := s.compile(state, e); err != nil { // as written, so that errors speak of what the user sees
+		return nil, err
+	}
+	e.tree = s.margin(e.tree)
+	return s.compile(state, e)
+}
+
 func (e *expression) parse(text string) error {
 	text = strings.NewReplacer("−", "-", "–", "-", "×", "*", "·", "*", "≤", "<=", "≥", ">=").Replace(text) // as pasted from a paper
 	if strings.Contains(text, "//") || strings.Contains(text, "/*") {                                      // the parser would drop the rest

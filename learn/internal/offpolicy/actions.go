@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/caliber/caliber/env"
+	"github.com/caliber/caliber/internal/nn"
 	"github.com/caliber/caliber/vec"
 )
 
@@ -18,26 +19,38 @@ type actionSpace struct {
 	spec       env.Spec
 	continuous []int // the task's numbers for them
 	Discrete   []Discrete
+	// The bounds of the continuous ones are -1 and 1 unless they have been narrowed.
+	low, high []float64
+	narrowed  bool
 }
 
 // A Discrete is the place of a discrete action among a method's actions.
 type Discrete struct {
 	First, Choices int
 	action         int // the task's number for it
+	from, to       int // the choices that are allowed
 }
 
 // ActionSize is the number of a method's actions in a task.
 func ActionSize(spec env.Spec) int { return newActionSpace(spec).size() }
 
 func newActionSpace(spec env.Spec) actionSpace {
-	s := actionSpace{spec: spec}
+	s := actionSpace{spec: spec, narrowed: spec.Limits.Low != nil}
+	low, high := spec.Low, spec.High
+	if s.narrowed {
+		low, high = spec.Limits.Low, spec.Limits.High
+	}
 	for i := range spec.Low {
 		if !slices.Contains(spec.Discrete, i) {
-			s.continuous = append(s.continuous, i)
+			s.continuous, s.low, s.high = append(s.continuous, i), append(s.low, -1), append(s.high, 1)
+			if k := len(s.low) - 1; s.narrowed {
+				s.low[k], s.high[k] = spec.PlaceOf(i, low[i]), spec.PlaceOf(i, high[i])
+			}
 		}
 	}
 	for _, i := range spec.Discrete {
-		s.Discrete = append(s.Discrete, Discrete{s.size(), int(spec.High[i]-spec.Low[i]) + 1, i})
+		choice := func(action float64) int { return int(action - spec.Low[i]) }
+		s.Discrete = append(s.Discrete, Discrete{s.size(), choice(spec.High[i]) + 1, i, choice(low[i]), choice(high[i]) + 1})
 	}
 	return s
 }
@@ -97,25 +110,48 @@ func (s *actionSpace) ToTask(dst, actions [][]float64) {
 }
 
 // confine makes any numbers an action: it clips the continuous ones, and takes
-// the choice with the greatest score.
+// the allowed choice with the greatest score.
 func (s *actionSpace) confine(action []float64) {
 	for k := range s.continuous {
-		action[k] = min(max(action[k], -1), 1)
+		action[k] = min(max(action[k], s.low[k]), s.high[k])
 	}
 	for _, d := range s.Discrete {
 		scores := action[d.First:][:d.Choices]
-		best := max(slices.Index(scores, slices.Max(scores)), 0)
+		allowed := scores[d.from:d.to]
+		best := d.from + max(slices.Index(allowed, slices.Max(allowed)), 0)
 		clear(scores)
 		scores[best] = 1
 	}
 }
 
-// Choose replaces the scores of each discrete action by the one-hot vector of the
-// greatest. actions is indexed [action][sample].
+// Choose is confine for actions that are indexed [action][sample], but it leaves
+// continuous ones beyond bounds that have not been narrowed.
 func (s *actionSpace) Choose(actions [][]float64) {
-	for _, d := range s.Discrete {
-		oneHot(actions[d.First:][:d.Choices])
+	if s.narrowed {
+		for k, u := range actions[:len(s.continuous)] {
+			vec.Clamp(u, u, s.low[k], s.high[k])
+		}
 	}
+	for _, d := range s.Discrete {
+		for j, scores := range actions[d.First:][:d.Choices] {
+			if j < d.from || j >= d.to {
+				clear(scores)
+			}
+		}
+		oneHot(actions[d.First+d.from : d.First+d.to])
+	}
+}
+
+// narrow moves continuous actions within any narrowed bounds.
+func (s *actionSpace) narrow(actions *nn.Var) *nn.Var {
+	if !s.narrowed || len(s.continuous) == 0 {
+		return actions
+	}
+	within := actions.Slice(0, 1).Clamp(s.low[0], s.high[0])
+	for k := 1; k < len(s.continuous); k++ {
+		within = within.Append(actions.Slice(k, k+1).Clamp(s.low[k], s.high[k]))
+	}
+	return within
 }
 
 func oneHot(scores [][]float64) {

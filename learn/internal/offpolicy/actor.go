@@ -27,7 +27,8 @@ type actor struct {
 	start, change  []float64
 	action, moment []float64 // Σ u[i] and Σ i u[i]
 	reward         float64
-	previous       int // the number of the episode's last stored decision, from 1, or 0
+	filtered       bool // whether a safety filter changed any of its actions
+	previous       int  // the number of the episode's last stored decision, from 1, or 0
 }
 
 // NewActor implements learn.Agent.
@@ -47,7 +48,7 @@ func (a *actor) State() learn.State {
 		"training": &a.decision.Training, "action": a.decision.Action, "plan": a.decision.Plan,
 		"history.observation": a.history.observation, "history.changes": a.history.changes, "history.actions": a.history.actions,
 		"observed": &a.observed, "previous": &a.previous, "start": a.start,
-		"sum.change": a.change, "sum.action": a.action, "sum.moment": a.moment, "sum.reward": &a.reward,
+		"sum.change": a.change, "sum.action": a.action, "sum.moment": a.moment, "sum.reward": &a.reward, "filtered": &a.filtered,
 	}
 }
 
@@ -117,12 +118,18 @@ func (a *actor) Observe(t learn.Transition) error {
 		if err := a.observeLog(t); err != nil {
 			return err
 		}
+	} else {
+		a.agent.setOffline(false)
 	}
 	if a.repeat == 0 {
 		if m.repeat > 0 {
 			return nil
 		}
 		return a.agent.setRepeat(a.agent.probe.add(t.Observation, a.seed, a.age-1))
+	}
+	if a.repeat != m.repeat { // the agent has started again
+		a.observed, a.previous = 0, 0
+		return nil
 	}
 	a.accumulate(t)
 	if a.observed < a.repeat && !t.Terminated && !t.Truncated {
@@ -131,6 +138,9 @@ func (a *actor) Observe(t learn.Transition) error {
 	row, err := a.complete(t)
 	if err != nil {
 		return err
+	}
+	if a.filtered && a.age > 0 {
+		a.agent.memory.addRefused(row, a.decision.Action)
 	}
 	a.agent.store(row, a.previous)
 	a.observed, a.previous = 0, a.agent.memory.decisions
@@ -143,6 +153,10 @@ func (a *actor) Observe(t learn.Transition) error {
 // observeLog does for a logged step what Act does for a live one. A log's actions
 // need not be random or repeated, so the probe cannot use them.
 func (a *actor) observeLog(t learn.Transition) error {
+	// Relabelled steps also come here, but never before a live one.
+	if m := a.agent.memory; m.Len() == 0 && !m.Offline() && (m.repeat > 0 || a.agent.probe.steps == 0) {
+		a.agent.setOffline(true)
+	}
 	if err := a.agent.setRepeat(max(a.agent.memory.repeat, 1)); err != nil {
 		return err
 	}
@@ -163,13 +177,14 @@ func (a *actor) accumulate(t learn.Transition) {
 		clear(a.change)
 		clear(a.action)
 		clear(a.moment)
-		a.reward = 0
+		a.reward, a.filtered = 0, false
 	}
 	m.addChange(a.change, t.Observation, t.Next)
 	m.fromTask(a.applied, t.Action)
 	vec.Add(a.action, a.action, a.applied)
 	vec.AddScaled(a.moment, a.moment, float64(a.observed), a.applied)
 	a.reward += t.Reward
+	a.filtered = a.filtered || t.Filtered
 	a.observed++
 }
 

@@ -51,7 +51,7 @@ func (m *Memory) Afterstate(x [][]float64, action, change *nn.Var) *nn.Var {
 // Centre is Mode with each discrete action's probabilities in place of its
 // likeliest choice, so that a small change to it can choose another.
 func (p Policy) Centre() *nn.Var {
-	action := p.mean.Tanh()
+	action := p.space.narrow(p.mean.Tanh())
 	for _, d := range p.discrete {
 		action = action.Append(p.logProbabilities(d).Exp())
 	}

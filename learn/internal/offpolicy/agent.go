@@ -105,7 +105,9 @@ func (a *Agent) setWindow(w window) error {
 	if err != nil {
 		return err
 	}
+	offline := a.memory.Offline()
 	a.memory, a.method, a.test = memory, method, nil
+	a.setOffline(offline)
 	a.due, a.updates = a.due+float64(a.updates), 0
 	return nil
 }
@@ -120,6 +122,20 @@ func (a *Agent) widen(w window) error {
 func (a *Agent) setRepeat(repeat int) error {
 	a.memory.repeat = repeat
 	return a.widen(a.config.window(repeat))
+}
+
+// restart begins again with a shorter repeat and an empty replay, whose decisions
+// cannot be divided.
+func (a *Agent) restart(repeat int) error {
+	w := a.memory.window
+	w.actions = max(w.actions, a.config.window(repeat).actions)
+	memory := newMemory(a.memory.spec, a.config, w)
+	memory.repeat = repeat
+	method, err := a.build(memory)
+	if err == nil {
+		a.memory, a.method, a.due, a.updates = memory, method, 0, 0
+	}
+	return err
 }
 
 // allowRamp adds the ramp to the state when an early decision first has one, if
@@ -142,7 +158,11 @@ func (a *Agent) findHistory() (due bool) {
 		a.test = newMarkovTest(m, rng.Seed(a.config.Seed).For("history"))
 	}
 	if !a.test.train() {
-		_ = a.widen(a.test.evidence().window()) // networks that would be too large with it go on without
+		found := a.test.evidence()
+		_ = a.widen(found.window()) // networks that would be too large with it go on without
+		if found.noisy() && a.config.Repeat == 0 && m.repeat > noisyRepeat && m.decisions < 2*testAfter {
+			_ = a.restart(noisyRepeat) // likewise
+		}
 		a.test, a.tested = nil, a.memory == m
 	}
 	return true
@@ -160,6 +180,9 @@ func (a *Agent) Update() bool {
 	a.updates++
 	a.memory.refresh()
 	a.memory.key = rng.Seed(a.config.Seed).For("batch").At(a.updates)
+	if a.memory.Offline() {
+		a.memory.support.trainer.Step(supportRate)
+	}
 	a.method.Update(a.updates)
 	return true
 }

@@ -36,10 +36,14 @@ func (a *Agent) State() learn.State {
 	maps.Copy(state, a.memory.state())
 	state["origin"], state["fences"] = a.memory.origin, a.memory.fenceState
 	state["history.tested"], state["probe.episode"] = &a.tested, a.probe.episode
+	if state["offline"] = new(a.memory.Offline()); a.memory.Offline() {
+		a.memory.support.adam.State(state, "support")
+	}
 	return state
 }
 
-// Load implements learn.Loader. The window comes first, since it sizes the rest.
+// Load implements learn.Loader. The window and whether the agent is offline come first,
+// since they size the rest.
 func (a *Agent) Load(load func(learn.State) error) error {
 	var w window
 	err := load(w.state())
@@ -54,6 +58,11 @@ func (a *Agent) Load(load func(learn.State) error) error {
 	if err := a.setWindow(w); err != nil {
 		return err
 	}
+	var offline bool
+	if err := load(learn.State{"offline": &offline}); err != nil {
+		return err
+	}
+	a.setOffline(offline)
 	if err := load(a.State()); err != nil {
 		return err
 	}

@@ -22,6 +22,10 @@ const (
 	// The least evidence of a hidden state. Fully observed robots give up to 0.03 and 0.02.
 	minGain, minShare = 0.05, 0.15
 
+	// noisyRepeat is the longest automatic repeat with noisy sensors. An agent sees only the
+	// observations at which it decides, so a longer one leaves it too few to average.
+	noisyRepeat = 2
+
 	// The predictor's training.
 	testWidth, testBatch, testUpdates, testRate = 64, 64, 600, 1e-2
 )
@@ -72,6 +76,9 @@ type evidence struct {
 	share           float64 // of the change's variance that past errors explain
 }
 
+// noisy reports whether the sensors are.
+func (e evidence) noisy() bool { return e.reversing > minGain }
+
 // window returns the history that the evidence calls for.
 func (e evidence) window() (w window) {
 	// enough is the least number of decisions that has most of the gain.
@@ -81,7 +88,7 @@ func (e evidence) window() (w window) {
 	if slices.Max(e.actions) > minGain {
 		w.changes, w.actions = 1, enough(e.actions)
 	}
-	if e.reversing > minGain || e.share > minShare {
+	if e.noisy() || e.share > minShare {
 		w.changes = enough(e.errors)
 	}
 	w.actions = max(w.actions, w.changes)

@@ -37,7 +37,7 @@ type fields[T any] struct {
 	action     []T // their mean
 	nextAction []T
 	ending     *T
-	brief      *T // 1 if the episode ended before the repeat did
+	brief      *T // 1 if the change is not that of a whole repeat of the action
 }
 
 func split[T any](l layout, row []T) fields[T] {
@@ -73,6 +73,7 @@ type Memory struct {
 	fenceState []float64 // their memory
 	bulks      []float64 // scratch
 	outliers   []outlier // those in the replay, from the oldest
+	support    *support  // nil unless the agent is offline
 
 	repeat     int // 0 while it is being measured
 	decisions  int

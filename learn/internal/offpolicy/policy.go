@@ -19,6 +19,7 @@ const discreteEntropy = 0.5
 // 2018), and each discrete one is categorical (Christodoulou, 2019).
 type Policy struct {
 	discrete    []Discrete
+	space       *actionSpace
 	mean, logSD *nn.Var
 	logits      *nn.Var
 }
@@ -40,14 +41,14 @@ func (m *Memory) TargetEntropy(perAction float64) float64 {
 // Policy returns the distribution that a network's output describes.
 func (m *Memory) Policy(output *nn.Var) Policy {
 	return Policy{
-		discrete: m.Discrete, mean: output.Slice(0, len(m.continuous)), logits: output,
+		discrete: m.Discrete, space: &m.actionSpace, mean: output.Slice(0, len(m.continuous)), logits: output,
 		logSD: output.Slice(m.Actions, m.PolicyOutputs()).Clamp(minLogSD, maxLogSD),
 	}
 }
 
 // Mode returns the action without noise.
 func (p Policy) Mode() *nn.Var {
-	action := p.mean.Tanh()
+	action := p.space.narrow(p.mean.Tanh())
 	for _, d := range p.discrete {
 		choice := p.logProbabilities(d).Clone()
 		oneHot(choice.Value())
@@ -69,7 +70,7 @@ func (p Policy) Sample(key rng.Key) (action, logDensity *nn.Var) {
 	u := p.mean.Add(p.logSD.Exp().Mul(noise))
 	gaussian := noise.Square().Affine(-0.5, -0.5*math.Log(2*math.Pi)).Sub(p.logSD)
 	squashing := u.Add(u.Scale(-2).Softplus()).Affine(-2, 2*math.Ln2)
-	action, logDensity = u.Tanh(), gaussian.Sub(squashing).Sum()
+	action, logDensity = p.space.narrow(u.Tanh()), gaussian.Sub(squashing).Sum()
 	for _, d := range p.discrete {
 		logP := p.logProbabilities(d)
 		choice := logP.Detach().Add(g.Gumbel(d.Choices, key.For("choice").At(d.First)))
