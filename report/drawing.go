@@ -29,9 +29,10 @@ func (d Drawing) SVG() []byte {
 	d.Draw(draw.New(canvas))
 	var b bytes.Buffer
 	_, _ = canvas.WriteTo(&b)
-	// Arial has the same widths as the font that laid the text out.
+	// Arial has the same widths as the font that laid the text out. A browser that has
+	// neither scales its substitute to the same width of a digit.
 	out := bytes.ReplaceAll(b.Bytes(), []byte("font-family:Liberation Sans;font-variant:normal;font-weight:normal;font-style:normal"),
-		[]byte("font-family:Arial,Liberation Sans,Helvetica,sans-serif"))
+		[]byte("font-family:Arial,Liberation Sans,Helvetica,sans-serif;font-size-adjust:ch-width 0.556"))
 	out = bytes.ReplaceAll(out, []byte(`xlink:href="data:image/jpg`), []byte(`preserveAspectRatio="none" style="image-rendering:pixelated" xlink:href="data:image/png`))
 	_, out, _ = bytes.Cut(out, []byte("<svg"))
 	return append([]byte(`<svg style="background:#fff"`), out...) // black text needs it in a dark viewer

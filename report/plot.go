@@ -15,6 +15,8 @@ type Plot struct {
 	X, Y           string // labels of the axes, with units
 	LogX, LogY     bool   // values that are not positive are left out
 	Equal          bool   // a unit is as long on both axes
+	// Share makes the y axis reach from 0 to 1 at least.
+	Share bool
 	// Categories, if given, name the positions 0, 1, 2... of the x axis.
 	Categories []string
 	Series     []Series
@@ -80,6 +82,10 @@ func (p Plot) Drawing() Drawing {
 	var x, y span
 	for _, t := range traces {
 		t.extend(&x, &y)
+	}
+	if p.Share {
+		y.include(0)
+		y.include(1)
 	}
 	if len(p.Categories) > 0 {
 		x.include(-0.4)

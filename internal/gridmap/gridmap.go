@@ -79,7 +79,7 @@ func decode(data []byte) (*Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	return FromImage(picture)
+	return fromImage(picture)
 }
 
 func checkSize(width, height int) error {
@@ -89,8 +89,8 @@ func checkSize(width, height int) error {
 	return nil
 }
 
-// FromImage makes a cell of each pixel.
-func FromImage(picture image.Image) (*Map, error) {
+// fromImage makes a cell of each pixel.
+func fromImage(picture image.Image) (*Map, error) {
 	bounds := picture.Bounds()
 	m := &Map{Width: bounds.Dx(), Height: bounds.Dy(), Wall: make([]bool, 0, bounds.Dx()*bounds.Dy())}
 	row := image.NewRGBA(image.Rect(0, 0, m.Width, 1))

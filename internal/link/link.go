@@ -25,8 +25,8 @@ import (
 // Caller is the link of this process, or nil if Python did not start it.
 var Caller *Link
 
-// ErrClosed is the error of a question that can no longer be answered.
-var ErrClosed = errors.New("the Python program has stopped answering")
+// errClosed is the error of a question that can no longer be answered.
+var errClosed = errors.New("the Python program has stopped answering")
 
 // A Link carries any number of conversations at once.
 type Link struct {
@@ -183,7 +183,7 @@ func (c *Channel) Exchange(question Frame) (Frame, error) {
 	case <-c.link.closed:
 	case <-c.closed:
 	}
-	return Frame{}, ErrClosed
+	return Frame{}, errClosed
 }
 
 // Close makes a waiting question fail. It may be called more than once.

@@ -14,8 +14,8 @@ const (
 	maxStored = 500_000_000
 )
 
-// ErrTooDense reports a graph that elimination would fill with edges.
-var ErrTooDense = errors.New("the states are too many and too widely connected to eliminate")
+// errTooDense reports a graph that elimination would fill with edges.
+var errTooDense = errors.New("the states are too many and too widely connected to eliminate")
 
 // A Plan is an order of elimination for one matrix, good for any number of systems.
 //
@@ -55,7 +55,7 @@ func (p *Plan) border(f front) []int32 { return p.borders[f.offset:][:f.border] 
 func NewPlan(m, transposed Matrix) *Plan { return newPlan(undirected(m, transposed), m, transposed) }
 
 func newPlan(graph lists, m, transposed Matrix) *Plan {
-	p := &Plan{edges: len(m.To), err: ErrTooDense}
+	p := &Plan{edges: len(m.To), err: errTooDense}
 	groups := lists{large.Make[int32](m.Len() + 1)[:1], large.Make[int32](m.Len())[:0]}
 	if !minimumDegree(graph, func(group []int32) {
 		groups.items = append(groups.items, group...)

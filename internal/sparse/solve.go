@@ -53,7 +53,7 @@ type elimination struct {
 	shortcuts map[int]int       // from the first front of each to its root
 }
 
-// Solve returns log z and log l. The error is ErrTooDense, a *DivergenceError or the context's.
+// Solve returns log z and log l. The error is errTooDense, a *DivergenceError or the context's.
 func (p *Plan) Solve(ctx context.Context, s System) (z, l []float64, err error) {
 	if p.err != nil {
 		return nil, nil, p.err

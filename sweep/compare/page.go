@@ -184,13 +184,30 @@ func (p panel) curves(against, axisLabel string, along axis, threshold *float64)
 	return []report.Block{plot}
 }
 
+// names returns those of the groups or, if all are KEY=VALUE with one key, that key and the values.
+func (p panel) names() (key string, names []string) {
+	var values []string
+	key, _, _ = strings.Cut(p.groups[0].Name, "=")
+	for _, g := range p.groups {
+		names = append(names, g.Name)
+		if value := label(g.Labels, key); g.Name == key+"="+value {
+			values = append(values, value)
+		}
+	}
+	if len(values) < len(names) {
+		return "", names
+	}
+	return key, values
+}
+
 // bySeed shows every seed's value beside its group's IQM.
 func (p panel) bySeed(measure string) report.Plot {
-	plot := report.Plot{Title: "Seeds and their " + words(measure) + p.suffix, X: "group", Y: words(measure),
+	plot := report.Plot{Title: "Seeds and their " + words(measure) + p.suffix, Y: words(measure),
 		Caption: "Grey: one seed each. Colour: the interquartile mean and its 95 % interval."}
 	seeds := report.Series{Style: report.Scatter, Colour: report.Grey, X: []float64{}}
-	room := 52 / len(p.groups)
-	named := !slices.ContainsFunc(p.groups, func(g Group) bool { return len(g.Name) > room })
+	key, names := p.names()
+	plot.X = cmp.Or(key, "group")
+	named := !slices.ContainsFunc(names, func(name string) bool { return len(name) > 52/len(names) })
 	for i, g := range p.groups {
 		sample, s := g.sample(measure), g.Stats[measure]
 		for k, y := range sample {
@@ -198,10 +215,10 @@ func (p panel) bySeed(measure string) report.Plot {
 		}
 		iqm := report.Series{Style: report.Scatter, Colour: i + 1,
 			X: []float64{float64(i) + 0.1}, Y: []float64{s.IQM}, Low: []float64{s.Low}, High: []float64{s.High}}
-		category := g.Name
+		category := names[i]
 		if !named {
 			category = strconv.Itoa(i + 1)
-			iqm.Name = category + ": " + g.Name
+			iqm.Name = category + ": " + names[i]
 		}
 		plot.Series, plot.Categories = append(plot.Series, iqm), append(plot.Categories, category)
 	}
@@ -287,6 +304,7 @@ func (c *Comparison) verdictShares(key, verdictKey string) (plots []report.Block
 	}
 	slices.Sort(verdicts)
 	axes, scans := c.scans(key, true)
+	axes.Share = true
 	for _, scan := range scans {
 		plot := axes
 		plot.Title, plot.Y = strings.TrimSuffix("Effect of "+key+" on "+words(verdictKey)+": "+scan.name, ": "), "share of seeds"
