@@ -202,3 +202,15 @@ func TestCodeEditedWhileARunIsQueued(t *testing.T) {
 		t.Errorf("the run said:\n%s", log)
 	}
 }
+
+func TestVersionsAreNotPooled(t *testing.T) {
+	b := newBench(t)
+	const file = "command: simulate particles --duration 2 --runs 1\nseeds: "
+	b.write("v.yaml", file+"1")
+	b.run("caliber", "sweep", "v.yaml", "--out", "v")
+	state := filepath.Join("v", ".state", "seed=0.json")
+	b.write(state, strings.Replace(b.read(state), `"version":"`, `"version":"before `, 1))
+	b.run("caliber", "sweep", "v.yaml", "--out", "v")
+	b.write("v.yaml", file+"2")
+	b.fail("another version of Caliber", "sweep", "v.yaml", "--out", "v")
+}

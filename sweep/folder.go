@@ -129,7 +129,8 @@ type Conflict string
 func (c Conflict) Error() string { return string(c) }
 
 // Fits returns a Conflict unless the sweep in dir can go on under the plan without
-// losing or mislabelling a result. The plan may add runs, and may drop those
+// losing or mislabelling a result, or pooling those of two versions of the program.
+// The plan may add runs, and may drop those
 // that are neither done nor under way; their folders stay.
 func (p *Plan) Fits(ctx context.Context, dir string) error {
 	f, err := Open(dir)
@@ -146,7 +147,8 @@ func (p *Plan) Fits(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	planned := map[string]Run{}
+	planned, unfinished := map[string]Run{}, false
+	var otherVersion error
 	for _, r := range p.Runs {
 		planned[r.Name] = r
 		record, err := f.job(r).record()
@@ -156,6 +158,14 @@ func (p *Plan) Fits(ctx context.Context, dir string) error {
 		if record.Digest != r.Digest && !isEmpty(f.job(r).out()) {
 			return changed(r.Name, record.Digest)
 		}
+		if record.Status != Done || isEmpty(f.job(r).out()) {
+			unfinished = true
+		} else if record.Version != p.version {
+			otherVersion = Conflict("its run " + r.Name + " was done by another version of Caliber, so new runs would not compare with it")
+		}
+	}
+	if unfinished && otherVersion != nil {
+		return otherVersion
 	}
 	for i, r := range f.Runs {
 		now, kept := planned[r.Name]

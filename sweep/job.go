@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/caliber/caliber/internal/cputime"
+	"github.com/caliber/caliber/internal/version"
 )
 
 // WorkCommand is the hidden command that does a Job, given as JSON.
@@ -65,9 +66,12 @@ func (j Job) Do(ctx context.Context, execute func(args []string) ([]byte, error)
 	if err != nil || j.finished(old) {
 		return err
 	}
-	s := State{Status: Running, Digest: j.Digest, Eval: j.Eval, AnalysisDigest: j.AnalysisDigest}
+	s := State{Status: Running, Version: version.String(), Digest: j.Digest, Eval: j.Eval, AnalysisDigest: j.AnalysisDigest}
 	if old.Digest == j.Digest && !j.Trains() && !isEmpty(j.out()) {
 		s.Result = old.Result // only the analyses are missing
+	}
+	if old.Digest == j.Digest && old.Result != nil && !isEmpty(j.out()) {
+		s.Version = old.Version
 	}
 	if old.Digest == j.Digest && (s.Result != nil || j.Trains() && !isEmpty(j.out())) {
 		s.CPUSeconds = old.CPUSeconds

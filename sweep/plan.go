@@ -32,6 +32,7 @@ type Plan struct {
 
 	file    file
 	program string // that validated it
+	version string // of that program
 }
 
 // A Run is one combination with one seed.

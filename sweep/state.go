@@ -32,6 +32,8 @@ const (
 type State struct {
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`
+	// Version is that of the program which did the main command.
+	Version string `json:"version,omitempty"`
 	// Digest and Eval are those of the Run that was started.
 	Digest string   `json:"digest"`
 	Eval   []string `json:"eval,omitempty"`

@@ -25,6 +25,7 @@ import (
 type Grammar struct {
 	Flags     []string // long names, without dashes
 	Arguments []string // names of the positional ones
+	Version   string   // of the program
 }
 
 func grammarOf(ctx context.Context, program string, command []string) (in Grammar, err error) {
@@ -67,6 +68,7 @@ func (p *Plan) Validate(ctx context.Context, program string) (err error) {
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
+	p.version = in.Version
 	analysisDigest, err := p.resolveAnalyses(ctx)
 	if err != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%s: analyze: %w", filepath.Base(p.Source), err))

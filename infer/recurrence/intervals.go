@@ -37,7 +37,7 @@ type IntervalStats struct {
 	// that mean, and Serial the correlation of each interval with the next.
 	Distance float64 `json:"ks_distance"`
 	Serial   float64 `json:"serial_correlation"`
-	// PValue is the chance that a Poisson process outliers as far in either.
+	// PValue is the chance that a Poisson process deviates as far in either.
 	PValue    float64   `json:"p_value"`
 	Timing    Timing    `json:"timing"`
 	Times     []float64 `json:"times"`

@@ -17,6 +17,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/caliber/caliber/internal/shell"
+	"github.com/caliber/caliber/internal/version"
 	"github.com/caliber/caliber/report"
 	"github.com/caliber/caliber/sweep"
 	"github.com/caliber/caliber/sweep/compare"
@@ -171,6 +172,7 @@ type sweepJobCmd struct {
 
 // grammarOf describes the command that the words begin with.
 func grammarOf(words []string) (in sweep.Grammar) {
+	in.Version = version.String()
 	node := grammarTree(words)
 	for _, word := range words {
 		if i := slices.IndexFunc(node.Children, func(n *kong.Node) bool { return n.Name == word }); i >= 0 {
