@@ -21,11 +21,13 @@ func (a *Agent) Cost(next, action []float64) (cost float64, ok bool) {
 }
 
 // planForCost replaces the planner's settings by those for a formula. With no value to
-// end in and no policy to start from, it needs a longer and wider search.
+// end in and no policy to start from, it needs a longer search, with noise that
+// is both wide enough to find a swing and fine enough to hold a goal.
 func (s *Settings) planForCost() {
 	p := mppi.Defaults()
 	p.Samples, p.Horizon, p.Block, p.Passes = max(s.Samples, 256), max(s.Horizon, 16), 32, max(s.Passes, 2)
-	p.Correlation, p.Delay, p.Threads = 0.5, s.Delay, s.Threads
+	p.Noise, p.NoiseRange, p.Correlation, p.Tail = []float64{0.8}, 10, 0.7, "repeat"
+	p.Delay, p.Threads = s.Delay, s.Threads
 	s.Settings = p
 }
 

@@ -32,7 +32,7 @@ func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
 	}
 	config := offpolicy.Config{
 		Seed: seed, Repeat: s.Hold, History: s.History, Delay: s.Delay, Warmup: s.Warmup, UpdateAfter: s.Warmup, Updates: float64(s.Updates),
-		Replay: s.Replay, Normalise: s.Normalise,
+		Replay: s.Replay, Normalise: s.Normalise, Search: s.Search,
 	}
 	a := new(Agent)
 	var err error

@@ -7,6 +7,7 @@ type Settings struct {
 	Rate     float64 `yaml:"rate"     help:"Adam's learning rate" above:"0" max:"1"`
 	Updates  int     `yaml:"updates"  help:"updates per decision" min:"0" max:"1000"`
 	Warmup   int     `yaml:"warmup"   help:"decisions taken at random before the first update" min:"1" max:"1e9"`
+	Search   bool    `yaml:"search" help:"after the warm-up, follow random linear policies until five decisions have terminated or changed the reward"`
 	Replay   int     `yaml:"replay"   help:"decisions remembered" min:"1" max:"1e8"`
 	Hold     int     `yaml:"hold"     help:"steps for which each action is held" min:"1" max:"1000"`
 	History  int     `yaml:"history" help:"observations that the agent sees, of the present decision and those before; 0 finds out whether the past helps" min:"0" max:"100"`
@@ -25,7 +26,7 @@ func Defaults() Settings {
 	return Settings{
 		Hidden: []int{128, 128}, Batch: 128, Rate: 1e-3, Updates: 2, Warmup: 500, Replay: 1_000_000,
 		Hold: 1, Discount: 0.99, Tau: 0.005,
-		Temperature: 0.1, Tune: true, Entropy: -1, Normalise: true,
+		Temperature: 0.1, Tune: true, Search: true, Entropy: -1, Normalise: true,
 	}
 }
 
@@ -34,6 +35,6 @@ func Defaults() Settings {
 func Thesis() Settings {
 	s := Defaults()
 	s.Hidden, s.Rate, s.Updates, s.Warmup = []int{256, 256}, 3e-4, 1, s.Batch
-	s.Temperature, s.Tune, s.Normalise, s.History = 1.0/100, false, false, 1
+	s.Temperature, s.Tune, s.Normalise, s.Search, s.History = 1.0/100, false, false, false, 1
 	return s
 }

@@ -88,6 +88,8 @@ func (a *actor) decide(ctx context.Context) error {
 		for i, u := range d.Action {
 			d.Action[i] = persistence*u + size*(2*d.Key.At(i).Uniform()-1)
 		}
+	} else if d.Training && c.Search && m.distinct < enoughDistinct {
+		a.search()
 	} else {
 		m.refresh()
 		if err := a.agent.method.Decide(ctx, d); err != nil {
@@ -100,6 +102,22 @@ func (a *actor) decide(ctx context.Context) error {
 	m.confine(d.Action)
 	copy(a.history.actions, d.Action)
 	return nil
+}
+
+// search acts by a random linear policy, which is drawn anew every 100 decisions. Independent
+// actions cancel, but feedback often pumps energy into a machine (Rückstieß and others, 2008).
+func (a *actor) search() {
+	const span, gain, noise = 100, 2, 0.3
+	m, d := a.agent.memory, &a.decision
+	m.refresh()
+	key, weights := rng.Seed(a.seed).For("search").At(a.age/m.repeat/span), make([]float64, m.Observations)
+	for i := range d.Action {
+		key.At(i).Normals(weights)
+		d.Action[i] = noise * (2*d.Key.At(i).Uniform() - 1)
+		for c, w := range weights {
+			d.Action[i] += gain / math.Sqrt(float64(len(weights))) * w * m.StateUnits[c].Standardise(d.State[c])
+		}
+	}
 }
 
 // Override implements learn.Overridable.

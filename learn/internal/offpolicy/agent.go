@@ -58,6 +58,9 @@ type Config struct {
 	PlanSize  int  // the length of Decision.Plan
 	// SARSA asks for one more decision at a truncation, to be Batch.NextAction.
 	SARSA bool
+	// Search goes on at random after the warm-up, until some decisions have been better or
+	// worse than the rest. It is for a method with no other way to find a sparse reward.
+	Search bool
 	// WarmupNoise, if not nil, shapes the warm-up's actions, which are otherwise
 	// uniform: u[t] = persistence u[t-1] + size × uniform(-1, 1), clipped.
 	WarmupNoise func(repeat int) (size, persistence float64)

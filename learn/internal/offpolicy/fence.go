@@ -25,6 +25,7 @@ const (
 	post             // the fence itself: values beyond it are outliers
 	confirmed        // the farthest value that has been trusted because it recurred
 	logOdds          // that the values beyond the fence recur in similar states
+	tally            // on the upper side, the values that were exactly 0 less those that were not
 	extremes         // the greatest values within the fence at their time, descending
 	sideSize  = extremes + tail
 )
@@ -36,24 +37,25 @@ const (
 type fence struct {
 	sides [2]side
 	// usual, in a reading's fence, is the upper quartile of the bulks of the
-	// observation's coordinates. It is the scale of one that is mostly at rest, as a
-	// touch sensor is, and no gap that is smaller makes an outlier.
-	usual *float64
+	// observation's coordinates. It is the scale of one that is constant, and no gap that
+	// is smaller makes an outlier. widest is the greatest bulk, and the scale of a coordinate
+	// that is mostly 0: a contact that seldom occurs is as strong as those that often do.
+	usual, widest *float64
 }
 
 // newFences returns the fences of a row's measured columns, and their memory.
 func newFences(l layout) (fences []fence, memory []float64) {
-	memory = make([]float64, 2*l.measured()*sideSize+1)
+	memory = make([]float64, 2*l.measured()*sideSize+2)
 	for c := range l.measured() {
-		f := fence{[2]side{memory[2*c*sideSize:][:sideSize], memory[(2*c+1)*sideSize:][:sideSize]}, &memory[len(memory)-1]}
+		f := fence{[2]side{memory[2*c*sideSize:][:sideSize], memory[(2*c+1)*sideSize:][:sideSize]}, &memory[len(memory)-1], &memory[len(memory)-2]}
 		for _, s := range f.sides {
 			vec.Fill(s, -math.MaxFloat32)
-			s[logOdds], s[post] = 0, math.MaxFloat64
+			s[logOdds], s[tally], s[post] = 0, 0, math.MaxFloat64
 		}
 		fences = append(fences, f)
 	}
 	reward := &fences[len(fences)-1]
-	reward.usual = new(float64)
+	reward.usual, reward.widest = new(float64), new(float64)
 	reward.trust(0) // so that a constant reward has a scale
 	for c := l.Observations * (1 + l.changes); c < l.States; c++ {
 		fences[c].trust(2) // actions
@@ -74,7 +76,10 @@ func (f *fence) width() float64 {
 	if width <= rounding*math.Abs(f.sides[0][edge]) {
 		width = 0
 	}
-	if f.bulk() <= rounding**f.usual {
+	switch {
+	case f.sides[0][tally] > 0:
+		return max(width, *f.widest)
+	case f.bulk() <= rounding**f.usual:
 		return max(width, *f.usual)
 	}
 	return width
@@ -92,6 +97,11 @@ func (f *fence) limit(x float64) float64 {
 
 // add notes a value, and reports whether it is among the extremes.
 func (f *fence) add(x float64) (extreme bool) {
+	if x == 0 {
+		f.sides[0][tally]++
+	} else {
+		f.sides[0][tally]--
+	}
 	for k, value := range [2]float64{x, -x} {
 		s := f.sides[k]
 		for i := sideSize - 1; i >= extremes && value > s[i]; i-- {

@@ -136,7 +136,7 @@ func (m *Memory) predecessors() []int {
 
 // adopt fills a new memory with the decisions of one whose window is smaller.
 func (m *Memory) adopt(old *Memory) {
-	m.repeat, m.decisions, m.terminates = old.repeat, old.decisions, old.terminates
+	m.repeat, m.decisions, m.terminates, m.distinct = old.repeat, old.decisions, old.terminates, old.distinct
 	copy(m.origin, old.origin)
 	before := old.predecessors()
 	for i := range before {

@@ -34,7 +34,7 @@ func (w *window) state() learn.State {
 func (a *Agent) State() learn.State {
 	state := a.stateOfFormat1()
 	maps.Copy(state, a.memory.state())
-	state["origin"], state["fences"] = a.memory.origin, a.memory.fenceState
+	state["origin"], state["fences"], state["distinct"] = a.memory.origin, a.memory.fenceState, &a.memory.distinct
 	state["history.tested"], state["probe.episode"] = &a.tested, a.probe.episode
 	if state["offline"] = new(a.memory.Offline()); a.memory.Offline() {
 		a.memory.support.adam.State(state, "support")
@@ -73,7 +73,7 @@ func (a *Agent) Load(load func(learn.State) error) error {
 }
 
 func (a *Agent) loadFormat1(load func(learn.State) error) error {
-	a.format1, a.tested = true, true
+	a.format1, a.tested, a.memory.distinct = true, true, enoughDistinct
 	if migrator, ok := a.method.(Migrator); ok {
 		return cmp.Or(migrator.Migrate(a.State(), load), a.checkCounts())
 	}

@@ -78,7 +78,11 @@ type Memory struct {
 	repeat     int // 0 while it is being measured
 	decisions  int
 	terminates bool
+	distinct   int // decisions that terminated, or whose reward was not that of the one before
 }
+
+// enoughDistinct decisions end a search.
+const enoughDistinct = 5
 
 func newMemory(spec env.Spec, c Config, w window) *Memory {
 	actions := newActionSpace(spec)
@@ -154,6 +158,9 @@ func (m *Memory) add(decision []float64, previous int) {
 		for i, u := range d.action {
 			last.nextAction[i] = float32(u)
 		}
+	}
+	if *d.ending == terminated || m.Len() > 0 && float32(*d.reward) != *m.row(m.Len() - 1).reward {
+		m.distinct++
 	}
 	row := m.replay.Add()
 	for i, x := range decision {

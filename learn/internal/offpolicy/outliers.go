@@ -86,7 +86,7 @@ func (m *Memory) moveFences() (shrunk bool) {
 		m.bulks[c] = m.fences[c].bulk()
 	}
 	slices.Sort(m.bulks)
-	*m.fences[0].usual = m.bulks[(len(m.bulks)-1)*3/4]
+	*m.fences[0].usual, *m.fences[0].widest = m.bulks[(len(m.bulks)-1)*3/4], m.bulks[len(m.bulks)-1]
 	for c := range m.fences {
 		shrunk = m.fences[c].fit() || shrunk
 	}

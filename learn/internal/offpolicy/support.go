@@ -11,7 +11,7 @@ const (
 	supportWidth, supportBatch, supportRate = 64, 64, 2e-3
 	// Doubt begins where the log odds fall below -doubtSlack, and each unit of it costs
 	// doubtWeight times the range of the rewards.
-	doubtSlack, doubtWeight = 1, 2
+	doubtSlack, doubtWeight = 1, 0.25
 )
 
 // A support tells where logged steps have been, for an agent that has nothing else and so
