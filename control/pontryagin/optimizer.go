@@ -109,7 +109,7 @@ func (o *optimizer) rollOut(to *trajectory, policy func(u, x []float64, t int)) 
 	to.steps, to.cost = 0, 0
 	copy(to.x[0], o.Start)
 	o.x.Set(0, o.Start)
-	for t, u := range to.u {
+	for t, u := range to.u[:o.Steps] {
 		policy(u, to.x[t], t)
 		for i := range u {
 			u[i] = min(max(u[i], o.low[t][i]), o.high[t][i])

@@ -82,6 +82,19 @@ func (r *Refiner) Improve(p *Policy, plan, x []float64, iterations int) {
 	r.finish(p, plan)
 }
 
+// Grow improves a plan from the state x over ever more of its steps, and replaces p by its policy.
+// That finds what pays soon, such as to catch a pole, where the whole of a long plan would lead
+// the search to a later success.
+func (r *Refiner) Grow(p *Policy, plan, x []float64) {
+	const stages, iterations = 6, 2
+	o := r.use(p, x)
+	whole := o.Steps
+	for stage := 1; stage <= stages; stage++ {
+		o.Steps, p.best.steps = max(1, whole*stage/stages), 0
+		r.Improve(p, plan, x, iterations)
+	}
+}
+
 // Follow sets the plan, and p's trajectory, to what p's feedback does from the state x.
 // Before p's first Improve it does nothing.
 func (r *Refiner) Follow(p *Policy, plan, x []float64) {

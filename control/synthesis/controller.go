@@ -33,8 +33,8 @@ type controller struct {
 
 	measured *scales // nil until they are needed
 
-	// gains multiply the actions in plans for a real plant. The filter keeps to the model.
-	gains []float64
+	// correction applies to plans for a real plant. The filter keeps to the model.
+	correction
 
 	planner  *mppi.Planner
 	refiner  *pontryagin.Refiner // nil if plans are only sampled
@@ -42,6 +42,7 @@ type controller struct {
 	refining time.Duration       // that the refiner has lately taken
 
 	step                                func(next, x, u []float64)
+	plannedStep                         func(next, x, u []float64)   // with the correction
 	cost, field, violation, final, done func(x, u []float64) float64 // field is the potential
 	ahead, requested                    []float64
 }
@@ -106,8 +107,9 @@ func (c *controller) refines() bool {
 func (c *controller) setHorizon(steps int) (err error) {
 	c.settings.Planner.Horizon = steps
 	s, planned := c.settings.Planner, c.task
-	planned.System = withGains(planned.System, c.gains)
+	planned.System = c.correction.of(planned.System)
 	whole := planned
+	c.plannedStep = sim.Single(planned.System)
 	if s.Alpha == 0 {
 		s.Coordinates, s.Weights = nil, nil // spares measuring the entropy
 	}
@@ -198,10 +200,10 @@ func (c *controller) take(action []float64, m *memory) {
 }
 
 // lookAhead returns the state in which an action that is sent now takes effect.
-func (c *controller) lookAhead(m *memory, x []float64) []float64 {
+func (c *controller) lookAhead(step func(next, x, u []float64), m *memory, x []float64) []float64 {
 	copy(c.ahead, x)
 	for u := range slices.Chunk(m.inFlight, len(c.spec.Low)) {
-		c.step(c.ahead, c.ahead, u)
+		step(c.ahead, c.ahead, u)
 	}
 	return c.ahead
 }
@@ -212,7 +214,7 @@ func (c *controller) makeSafe(action []float64, m *memory, x []float64) (filtere
 		return false, nil
 	}
 	copy(c.requested, action)
-	ahead := c.lookAhead(m, x)
+	ahead := c.lookAhead(c.step, m, x)
 	if err = c.filter.Filter(action, ahead); err != nil {
 		err = fmt.Errorf("%w at %s", err, c.describe(ahead))
 	}

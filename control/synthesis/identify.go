@@ -30,11 +30,18 @@ type identifier struct {
 	cholesky       mat.Cholesky
 }
 
-// A fit holds the normal equations of error = Σ (gain[i] - 1) u[i] ∂f/∂u[i].
+// A fit holds the normal equations of error = Σ (gain[i] - 1) u[i] ∂f/∂u[i] + a constant, which
+// keeps a steady load from passing for a gain. They are sums about the running means.
 type fit struct {
-	normal, side   []float64 // a square matrix by rows, and a vector
-	squares, steps float64
+	normal, side         []float64 // a square matrix by rows, and a vector
+	slopes, recentSlopes []float64 // their mean, and their smoothed value
+	error, recentError   float64   // likewise
+	squares, steps       float64
 }
+
+// smoothing is the rate of the low-pass filter on both sides of a fit. A sensor's noise is in a
+// step's error, and through feedback in its action too, so raw steps would bias the gains.
+const smoothing = 0.1
 
 func newIdentifier(states, actions int) *identifier {
 	id := &identifier{
@@ -48,7 +55,7 @@ func newIdentifier(states, actions int) *identifier {
 
 func (id *identifier) forgetGains(actions int) {
 	for k := range id.fits {
-		id.fits[k] = fit{normal: make([]float64, actions*actions), side: make([]float64, actions)}
+		id.fits[k] = fit{normal: make([]float64, actions*actions), side: make([]float64, actions), slopes: make([]float64, actions), recentSlopes: make([]float64, actions)}
 	}
 }
 
@@ -68,7 +75,8 @@ func (id *identifier) add(c *controller, next, x, u []float64, sent [][]float64)
 	id.steps++
 	vec.AddSquare(id.deviations, id.deviations, 1, e, 0)
 	for d := 0; c.settings.FindDelay && d <= longestDelay; d++ {
-		vec.AddSquare(id.squares[d], id.squares[d], 1, errorOf(other, sent[d]), 0)
+		vec.Mul(id.action, c.gains, sent[d])
+		vec.AddSquare(id.squares[d], id.squares[d], 1, errorOf(other, id.action), 0)
 	}
 	if !c.settings.FindGains {
 		return
@@ -85,17 +93,23 @@ func (id *identifier) add(c *controller, next, x, u []float64, sent [][]float64)
 	}
 	for k, slopes := range id.slopes {
 		f := &id.fits[k]
+		f.steps++
+		f.recentError += smoothing * (e[k] - f.recentError)
+		vec.Combine(f.recentSlopes, 1-smoothing, f.recentSlopes, smoothing, slopes)
+		vec.Sub(slopes, f.recentSlopes, f.slopes)
+		miss, weight := f.recentError-f.error, 1-1/f.steps // Welford's update
 		for i, slope := range slopes {
 			row := f.normal[i*len(u):][:len(u)]
-			vec.AddScaled(row, row, slope, slopes)
+			vec.AddScaled(row, row, weight*slope, slopes)
 		}
-		vec.AddScaled(f.side, f.side, e[k], slopes)
-		f.squares, f.steps = f.squares+e[k]*e[k], f.steps+1
+		vec.AddScaled(f.side, f.side, weight*miss, slopes)
+		vec.AddScaled(f.slopes, f.slopes, 1/f.steps, slopes)
+		f.squares, f.error = f.squares+f.recentError*f.recentError, f.error+miss/f.steps
 	}
 }
 
-// delay returns the delay that explains the steps so far with half the error of the present
-// one, on the geometric mean over the states where they differ, or else the present one.
+// delay returns the delay that explains the steps so far best, if that halves the product of the
+// states' root mean square errors, and otherwise the present one.
 func (id *identifier) delay(present int) int {
 	if id.steps <= longestDelay {
 		return present
@@ -103,14 +117,12 @@ func (id *identifier) delay(present int) int {
 	const tiny = 1e-18
 	best, least := present, math.Log(0.25)
 	for d, sums := range id.squares {
-		logRatio, differing := 0.0, 0.0
+		logRatio := 0.0
 		for k, sum := range sums {
-			if now := id.squares[present][k]; math.Abs(sum-now) > tiny+0.01*now {
-				logRatio, differing = logRatio+math.Log((sum+tiny)/(now+tiny)), differing+1
-			}
+			logRatio += math.Log((sum + tiny) / (id.squares[present][k] + tiny))
 		}
-		if logRatio < least*differing {
-			best, least = d, logRatio/differing
+		if logRatio < least {
+			best, least = d, logRatio
 		}
 	}
 	return best
@@ -136,47 +148,4 @@ func (id *identifier) gains(dst []float64) {
 			dst[i] = min(max(1+side[i], 0.5), 1.5)
 		}
 	}
-}
-
-// withGains returns the system whose actions are first multiplied by gains, which may change
-// between steps. With none, it is the system itself.
-func withGains(system sim.System, gains []float64) sim.System {
-	if gains == nil {
-		return system
-	} else if remote, ok := system.(sim.Remote); ok {
-		return scaledRemote{remote, scaled{system, gains}}
-	}
-	return scaled{system, gains}
-}
-
-type scaled struct {
-	sim.System
-	gains []float64
-}
-
-func (s scaled) Stepper(samples int) sim.Step {
-	step, effective := s.System.Stepper(samples), sim.NewBatch(len(s.gains), samples)
-	return func(next, x, u sim.Batch) { step(next, x, s.scale(effective, u)) }
-}
-
-func (s scaled) scale(dst, u sim.Batch) sim.Batch {
-	for i, gain := range s.gains {
-		vec.Scale(dst[i], gain, u[i])
-	}
-	return dst
-}
-
-type scaledRemote struct {
-	sim.Remote
-	scaled scaled
-}
-
-func (s scaledRemote) Stepper(samples int) sim.Step { return s.scaled.Stepper(samples) }
-
-func (s scaledRemote) Rollout(states, actions []sim.Batch) {
-	effective := make([]sim.Batch, len(actions))
-	for t, u := range actions {
-		effective[t] = s.scaled.scale(sim.NewBatch(len(u), len(u[0])), u)
-	}
-	s.Remote.Rollout(states, effective)
 }

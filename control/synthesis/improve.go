@@ -1,6 +1,7 @@
 package synthesis
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -18,42 +19,81 @@ func (c *controller) replan(ctx context.Context, m *memory, x []float64, step in
 	return c.improve(ctx, m, x, step, key)
 }
 
-// search takes the best of a few local searches, since rest is often a local optimum, as it is
-// for a car that must move sideways. They begin at the agent's feedback if it has any, at its
-// plan, and at random actions that are each held for a quarter of the horizon.
+// search takes the best of several local searches, since rest is often a local optimum, as it is
+// for a car that must move sideways. All get a few rounds, and the two that lead get more.
 func (c *controller) search(ctx context.Context, m *memory, x []float64, step int, key rng.Key) {
-	const randomStarts, rounds, progress = 3, 8, 1e-3
-	starts := []memory{{inFlight: m.inFlight, plan: slices.Clone(m.plan)}}
-	if m.policy.Steps() > 0 {
-		starts = slices.Insert(starts, 0, m.clone())
+	const progress = 1e-3 // of the cost, below which a search has settled
+	trials := c.starts(m, key)
+	polish := func(trial *memory, rounds int) {
+		for cost := math.Inf(1); rounds > 0 && c.hasTime(ctx); rounds-- {
+			key = key.At(0)
+			if c.improve(ctx, trial, x, step, key) != nil || cost-trial.cost() < progress*math.Abs(cost) {
+				return
+			}
+			cost = trial.cost()
+		}
 	}
+	for i := range trials {
+		if trials[i].grown && c.hasTime(ctx) {
+			c.refiner.Grow(&trials[i].policy, trials[i].plan, c.lookAhead(c.plannedStep, m, x))
+		}
+		polish(&trials[i].memory, 3)
+	}
+	byCost := func(a, b start) int { return cmp.Compare(a.cost(), b.cost()) }
+	slices.SortStableFunc(trials, byCost)
+	for i := range trials[:2] {
+		polish(&trials[i].memory, 5)
+	}
+	if best := slices.MinFunc(trials[:2], byCost); !math.IsInf(best.cost(), 1) {
+		*m = best.memory
+	}
+}
+
+// hasTime reports whether a search can take another round.
+func (c *controller) hasTime(ctx context.Context) bool { return timeLeft(ctx) > 8*c.refining }
+
+// cost is that of the refined plan, or +Inf if there is none.
+func (m *memory) cost() float64 {
+	if m.policy.Steps() == 0 || math.IsNaN(m.policy.Cost()) {
+		return math.Inf(1)
+	}
+	return m.policy.Cost()
+}
+
+// A start is where a search begins. Its plan may first be grown; see Refiner.Grow.
+type start struct {
+	memory
+	grown bool
+}
+
+// starts returns the agent's feedback if it has any; its plan; plans
+// that are grown from it, and from a short push toward either of two opposite corners of the
+// bounds; and random actions that are each held for a quarter of the horizon.
+func (c *controller) starts(m *memory, key rng.Key) (starts []start) {
 	n := len(c.spec.Low)
-	for start := range randomStarts {
+	// changed sets the plan's first steps to shares of the way between the bounds.
+	changed := func(steps int, share func(step, action int) float64) memory {
 		plan := slices.Clone(m.plan)
-		for i := range plan {
+		for i := range plan[:steps*n] {
 			if low, high := c.spec.Low[i%n], c.spec.High[i%n]; !math.IsInf(high-low, 0) {
-				plan[i] = low + (high-low)*key.At(1+start).At(4*i/len(plan)).At(i%n).Uniform()
+				plan[i] = low + share(i/n, i%n)*(high-low)
 			}
 		}
-		starts = append(starts, memory{inFlight: m.inFlight, plan: plan})
+		return memory{inFlight: m.inFlight, plan: plan}
 	}
-	least := math.Inf(1)
-	for i, trial := range starts {
-		cost := math.Inf(1)
-		for round := 0; round < rounds && timeLeft(ctx) > 4*c.refining; round++ {
-			if c.improve(ctx, &trial, x, step, key.At(i).At(round)) != nil {
-				break
-			}
-			before := cost
-			cost = trial.policy.Cost()
-			if before-cost < progress*math.Abs(cost) {
-				break
-			}
-		}
-		if cost < least {
-			*m, least = trial, cost
-		}
+	horizon := len(m.plan) / n
+	corner := func(_, action int) float64 { return math.Round(key.For("corner").At(action).Uniform()) }
+	opposite := func(_, action int) float64 { return 1 - corner(0, action) }
+	if m.policy.Steps() > 0 {
+		starts = append(starts, start{m.clone(), false})
 	}
+	push := (horizon + 5) / 6
+	starts = append(starts, start{changed(0, nil), false}, start{changed(0, nil), true}, start{changed(push, corner), true}, start{changed(push, opposite), true})
+	for i := range 3 {
+		random := func(step, action int) float64 { return key.At(1 + i).At(4 * step / horizon).At(action).Uniform() }
+		starts = append(starts, start{changed(horizon, random), false})
+	}
+	return starts
 }
 
 // improve is one round: the plan's feedback, then sampling, and then derivatives. Short of
@@ -62,7 +102,7 @@ func (c *controller) improve(ctx context.Context, m *memory, x []float64, step i
 	if c.refiner == nil {
 		return c.sample(ctx, timeLeft(ctx)/2, m, x, step, key)
 	}
-	ahead := c.lookAhead(m, x)
+	ahead := c.lookAhead(c.plannedStep, m, x)
 	c.refiner.Follow(&m.policy, m.plan, ahead)
 	if spare := timeLeft(ctx) - 2*c.refining; spare > 0 {
 		if err := c.sample(ctx, spare/2, m, x, step, key); err != nil {

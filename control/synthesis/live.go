@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/caliber/caliber/control/barrier"
 	"github.com/caliber/caliber/env"
@@ -60,7 +59,7 @@ func (r *Recipe) Live() (*Live, error) {
 	l := &Live{run: run, recipe: r, predicted: make([]float64, n), reading: make([]float64, n), identifier: newIdentifier(n, len(run.action))}
 	l.gauges = run.gauges(env.Observed(run.task.System))
 	l.Reset()
-	run.gains = slices.Repeat([]float64{1}, len(run.action))
+	run.correction = correction{slices.Repeat([]float64{1}, len(run.action)), make([]float64, len(l.gauges))}
 	return l, l.adopt(run.controller)
 }
 
@@ -140,15 +139,9 @@ func (l *Live) predict() {
 	r := l.run
 	copy(l.predicted, r.Agents[0].State)
 	if l.begun {
-		l.advance(l.predicted)
+		r.plannedStep(l.predicted, l.predicted, r.action)
 	}
 	copy(r.next, l.predicted)
-}
-
-// advance moves a state by the last action, as strong as the plant has shown it to be.
-func (l *Live) advance(x []float64) {
-	r := l.run
-	r.step(x, x, floats.MulTo(make([]float64, len(r.gains)), r.gains, r.action))
 }
 
 func (l *Live) arrive() {
@@ -181,7 +174,7 @@ func (l *Live) fallback() []float64 {
 	r.take(r.action, &a.memory) // the plan keeps time
 	copy(r.action, l.sent[0])
 	if r.task.Backup != nil {
-		r.task.Backup(r.action, r.lookAhead(&a.memory, a.State))
+		r.task.Backup(r.action, r.lookAhead(r.step, &a.memory, a.State))
 	}
 	l.filtered, _ = r.makeSafe(r.action, &a.memory, a.State) // its best attempt must do
 	return l.send()
@@ -211,20 +204,37 @@ func (l *Live) compare() error {
 	found := l.identifier.delay(*delay)
 	if l.recipe.Settings.Planner.Delay > 0 || found == *delay {
 		l.identifier.gains(r.gains)
+		l.followDrift()
 		return nil
 	}
 	*delay, a.inFlight = found, nil
 	for _, u := range slices.Backward(l.sent[:*delay]) {
 		a.inFlight = append(a.inFlight, u...)
 	}
+	clear(r.drift)
 	l.identifier.forgetGains(len(r.gains))
 	l.identifier.gains(r.gains)
 	return l.adopt(r.controller)
 }
 
+// followDrift moves the drift toward the corrected model's last error, over about a horizon.
+func (l *Live) followDrift() {
+	r := l.run
+	if _, remote := r.task.System.(sim.Remote); remote || !r.settings.FindDrift {
+		return
+	}
+	expected := slices.Clone(l.reading)
+	r.plannedStep(expected, expected, r.action)
+	for k := range r.drift {
+		if miss := r.next[k] - expected[k]; math.Abs(miss) > 1e-12*l.gauges[k].span { // more than rounding
+			r.drift[k] += miss / float64(max(usualHorizon, r.settings.Planner.Horizon))
+		}
+	}
+}
+
 // adopt makes a controller's planner afresh, and puts it in use.
 func (l *Live) adopt(c *controller) error {
-	c.gains = l.run.gains
+	c.correction = l.run.correction
 	if err := c.setHorizon(c.settings.Planner.Horizon); err != nil {
 		return err
 	}

@@ -217,7 +217,7 @@ func (l *Live) resume() {
 	if rival == nil || l.first((*gauge).jumps, l.predicted) < 0 {
 		return
 	}
-	l.advance(rival.state)
+	r.plannedStep(rival.state, rival.state, r.action)
 	if l.first((*gauge).jumps, rival.state) >= 0 {
 		return
 	}

@@ -44,6 +44,7 @@ type Settings struct {
 	Observe        map[string]string `yaml:"observe"    help:"for a plant: formulas that give states from its observation, such as {angle: 'atan2(sin, cos)'}"`
 	FindDelay      bool              `yaml:"find_delay" help:"for a plant: if delay is 0, adopt the one of up to 10 steps that its response shows"`
 	FindGains      bool              `yaml:"find_gains" help:"for a plant: plan with each action as strong as its response shows, from 0.5 to 1.5 times the model's"`
+	FindDrift      bool              `yaml:"find_drift" help:"for a plant: plan with the steady error of the model's steps, as from a wind or a load"`
 	SmoothReadings bool              `yaml:"smooth_readings" help:"for a plant: blend noisy readings with the model's predictions"`
 
 	Planner mppi.Settings `yaml:",inline"`
@@ -60,7 +61,7 @@ type Well struct {
 func Defaults() Settings {
 	s := Settings{
 		Agents: 1, Policy: "planner", GoalWeight: 1, Radius: 0.1, Tile: 0.5, WallCost: 15,
-		Effort: 0.01, Refine: 1, FindDelay: true, SmoothReadings: true, FindGains: true, Filter: true, BackupSteps: barrier.BackupSteps, Barrier: barrier.Defaults(), Planner: mppi.Defaults(),
+		Effort: 0.01, Refine: 1, FindDelay: true, SmoothReadings: true, FindGains: true, FindDrift: true, Filter: true, BackupSteps: barrier.BackupSteps, Barrier: barrier.Defaults(), Planner: mppi.Defaults(),
 	}
 	p := &s.Planner
 	p.Horizon, p.Samples, p.Correlation, p.NoiseRange, p.Ridge, p.Windup = 0, 256, 0.7, 100, 1e-3, 1
