@@ -24,13 +24,19 @@ func ControlSummary(l *synthesis.Log) Summary {
 		all = append(all, Stat{Label: "spread", Value: l.Spread, Note: "root mean square"})
 	}
 	if l.Cost != 0 {
-		all = append(all, Stat{Label: "cost", Value: l.Cost, Note: "per agent"})
+		all = append(all, Stat{Label: "cost", Value: l.Cost})
+		if l.Agents > 1 {
+			all[len(all)-1].Note = "per agent"
+		}
+	}
+	if l.Ended > 0 && l.Task.Final == nil && l.Cost > 0 {
+		all = append(all, Stat{Label: "ended early", Value: l.Ended, Note: "(ending saves the costs to come; if it is a failure, price it in final_cost)"})
 	}
 	if l.Margins != nil {
 		all = append(all, Stat{Label: "filtered", Value: 100 * l.Filtered, Note: "% of actions"}, Stat{Label: "unsafe steps", Value: l.Unsafe})
 	}
 	if p := l.Plant; p != nil {
-		all = append(all, Stat{Label: "delay", Value: p.Delay, Note: "steps"}, Stat{Label: "bad readings", Value: p.BadReadings})
+		all = append(all, Stat{Label: "delay", Value: p.Delay, Note: "steps"}, Stat{Label: "bad readings", Value: p.BadReadings}, Stat{Label: "jumps", Value: p.Jumps})
 		var gains []string
 		for _, gain := range p.Gains {
 			gains = append(gains, fmt.Sprintf("%.2f", gain))

@@ -44,6 +44,7 @@ type controller struct {
 	step                                func(next, x, u []float64)
 	plannedStep                         func(next, x, u []float64)   // with the correction
 	cost, field, violation, final, done func(x, u []float64) float64 // field is the potential
+	habits                              []habit                      // of the agent at hand
 	ahead, requested                    []float64
 }
 
@@ -52,11 +53,12 @@ type memory struct {
 	inFlight []float64 // actions that are sent and yet to take effect, oldest first
 	plan     []float64
 	policy   pontryagin.Policy
+	habits   []habit
 	begun    bool // the plan has been searched for
 }
 
 func (m *memory) clone() memory {
-	return memory{m.inFlight, slices.Clone(m.plan), m.policy.Clone(), m.begun}
+	return memory{m.inFlight, slices.Clone(m.plan), m.policy.Clone(), slices.Clone(m.habits), m.begun}
 }
 
 // newController returns a controller that still needs its horizon; see chooseHorizon.
@@ -81,8 +83,8 @@ func newController(t task.Task, s Settings) (*controller, error) {
 	if s.Policy == "planner" && t.Cost == nil && t.Final == nil && c.potential() == nil && s.Planner.Alpha == 0 {
 		return nil, errors.New("there is nothing to optimise: give a cost, a goal, a well or an alpha above 0")
 	}
-	c.bind()
 	c.settings.Planner.Nominal = c.nominal()
+	c.bind()
 	return c, c.chooseFilter()
 }
 
@@ -90,6 +92,7 @@ func newController(t task.Task, s Settings) (*controller, error) {
 func (c *controller) bind() {
 	t, spec := c.task, c.spec
 	c.step, c.ahead, c.requested = sim.Single(t.System), make([]float64, len(spec.Start)), make([]float64, len(spec.Low))
+	c.habits = make([]habit, len(spec.Low))
 	c.cost, c.final, c.done = t.Cost.Sum().Single(spec), t.Final.Sum().Single(spec), t.Done.Single(spec)
 	c.field, c.violation = c.potential().Single(spec), c.violationCost().Single(spec)
 }
@@ -161,7 +164,11 @@ func (c *controller) chooseFilter() (err error) {
 // newMemory returns that of an agent at rest.
 func (c *controller) newMemory() memory {
 	s := &c.settings.Planner
-	return memory{inFlight: slices.Repeat(s.Nominal, s.Delay), plan: slices.Repeat(s.Nominal, s.Horizon)}
+	m := memory{inFlight: slices.Repeat(s.Nominal, s.Delay), plan: slices.Repeat(s.Nominal, s.Horizon)}
+	for _, u := range s.Nominal {
+		m.habits = append(m.habits, habit{rest: u, boost: 1})
+	}
+	return m
 }
 
 // decide writes the action to send in the state x, and reports whether the filter changed
@@ -196,6 +203,7 @@ func (c *controller) take(action []float64, m *memory) {
 	c.planner.Action(action, 0)
 	c.planner.Shift()
 	copy(m.plan, plan)
+	c.adapt(m.habits, action, plan)
 	m.policy.Shift(plan[len(plan)-len(action):])
 }
 

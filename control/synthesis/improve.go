@@ -12,6 +12,7 @@ import (
 
 // replan improves an agent's plan, and stops in time for the context's deadline.
 func (c *controller) replan(ctx context.Context, m *memory, x []float64, step int, key rng.Key) error {
+	copy(c.habits, m.habits)
 	if !m.begun && c.refiner != nil {
 		c.search(ctx, m, x, step, key.For("first"))
 	}
@@ -79,7 +80,7 @@ func (c *controller) starts(m *memory, key rng.Key) (starts []start) {
 				plan[i] = low + share(i/n, i%n)*(high-low)
 			}
 		}
-		return memory{inFlight: m.inFlight, plan: plan}
+		return memory{inFlight: m.inFlight, plan: plan, habits: m.habits}
 	}
 	horizon := len(m.plan) / n
 	corner := func(_, action int) float64 { return math.Round(key.For("corner").At(action).Uniform()) }

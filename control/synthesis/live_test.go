@@ -33,6 +33,7 @@ type rig struct {
 	env.Env
 	queue  [][]float64
 	faults map[int]float64
+	noise  []float64 // of each reading
 	steps  int
 }
 
@@ -46,6 +47,9 @@ func (r *rig) Step(observation, action []float64) (env.Outcome, error) {
 	r.queue = append(r.queue, action)
 	outcome, err := r.Env.Step(observation, r.queue[0])
 	r.queue, r.steps = r.queue[1:], r.steps+1
+	for k, sd := range r.noise {
+		observation[k] += sd * rand.New(rand.NewPCG(uint64(r.steps), uint64(k))).NormFloat64()
+	}
 	observation[2] = math.Remainder(observation[2], 2*math.Pi)
 	if reading, ok := r.faults[r.steps]; ok {
 		observation[0] = reading
@@ -181,9 +185,33 @@ func TestAGoalChangesWhileItRuns(t *testing.T) {
 	must.Fail(t, err, "has 2 numbers")
 }
 
+func TestASteadyLoadLeavesNoOffset(t *testing.T) {
+	const mass = "dt: 0.1\nstates: [x, v]\nactions: {u: [-1, 1]}\nderivatives: {x: v, v: u}\ncost: (x - 1)^2"
+	offset := func(set string) float64 {
+		live, x, v := must.Get(recipe(t, write(t, mass), "horizon=30", "samples=16", set).Live()), 0.0, 0.0
+		for range 300 {
+			a := must.Get(live.Act([]float64{x, v}))[0] - 0.5
+			x, v = x+0.1*v+0.005*a, v+0.1*a
+		}
+		return math.Abs(x - 1)
+	}
+	if with, without := offset("find_drift=true"), offset("find_drift=false"); with > 2e-3 || without < 5*with {
+		t.Errorf("the offset is %v, and %v with no drift", with, without)
+	}
+}
+
+func TestNoiseHidesNeitherGainNorDelay(t *testing.T) {
+	plant := newRig(t, 2, "system.cart=1.25", "system.pole=0.125")
+	plant.noise = []float64{0.002, 0.05, 0.005, 0.1}
+	log := must.Get(must.Get(recipe(t, cartPole, "horizon=30", "samples=64").Drive(plant)).Record(t.Context(), 400, io.Discard, nil))
+	if p, sd := log.Plant, stat.StdDev(log.Actions[0][0][300:], nil); p.Delay != 2 || math.Abs(p.Gains[0]-0.8) > 0.05 || sd > 2 {
+		t.Errorf("the force varies by %v; %+v", sd, p)
+	}
+}
+
 func TestNoisyReadingsAreSmoothed(t *testing.T) {
 	chatter := func(set string) float64 {
-		live := must.Get(recipe(t, write(t, "dt: 0.1\nstates: [x]\nactions: {u: [-1, 1]}\nderivatives: {x: u}\ncost: x^2"), "horizon=5", "samples=16", set).Live())
+		live := must.Get(recipe(t, write(t, "dt: 0.1\nstates: [x]\nactions: {u: [-1, 1]}\nderivatives: {x: u}\ncost: x^2"), "horizon=5", "samples=16", "effort=0", set).Live())
 		x, random, actions := 0.0, rand.New(rand.NewPCG(1, 1)), make([]float64, 400)
 		for i := range actions {
 			actions[i] = must.Get(live.Act([]float64{x + 0.01*random.NormFloat64()}))[0]

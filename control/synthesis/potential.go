@@ -105,16 +105,29 @@ func (c *controller) walls(samples int) func(*mppi.Block) {
 }
 
 // violationCost charges wall_cost wherever the task's margin is below 0. It is nil if the
-// task has no margin, or a term of its own for that.
+// task has no margin, or a term of its own for that. Where plans are refined, that price grows
+// with a large cost, and a parabola that begins just inside the safe set gives it a slope.
 func (c *controller) violationCost() task.Func {
 	margin, price := c.task.Safe, c.settings.WallCost
 	if margin == nil || slices.ContainsFunc(c.task.Cost, func(term task.Term) bool { return term.Name == task.Unsafe }) {
 		return nil
 	}
+	var edge, curvature float64
+	if c.refines() {
+		edge = c.scales().margin / 100
+		if edge > 0 {
+			curvature = price / usualWallCost * c.scales().cost / (edge * edge)
+		}
+		price *= max(1, c.scales().cost)
+	}
 	return func(samples int) func([]float64, sim.Batch, sim.Batch) {
-		evaluate, row := margin.Batch(samples), make([]float64, samples)
+		evaluate, row, near := margin.Batch(samples), make([]float64, samples), make([]float64, samples)
 		return func(dst []float64, x, u sim.Batch) {
 			evaluate(row, x, u)
+			if curvature > 0 {
+				vec.Clamp(near, row, -math.MaxFloat32, edge)
+				vec.AddSquare(dst, dst, curvature, near, edge)
+			}
 			vec.Scale(row, -0x1p200, row)
 			vec.Clamp(row, row, 0, price)
 			vec.Add(dst, dst, row)

@@ -12,6 +12,8 @@ type Result struct {
 	Steps   int `json:"steps"`
 	Agents  int `json:"agents"`
 	Horizon int `json:"horizon"`
+	// Ended counts the agents that met the task's condition for ending.
+	Ended int `json:"ended"`
 	// Cost is summed over the steps, per agent. Terms divide it by name.
 	Cost  float64            `json:"cost"`
 	Terms map[string]float64 `json:"terms"`
@@ -62,6 +64,9 @@ func (l *Log) summarise() {
 		r.Cost += a.Cost / float64(r.Agents)
 		r.GoalDistance += run.GoalDistance(a.State) / float64(r.Agents)
 		r.Filtered, r.Unsafe, steps = r.Filtered+float64(a.Filtered), r.Unsafe+a.Unsafe, steps+a.Steps
+		if run.done(a.State, a.Action) != 0 {
+			r.Ended++
+		}
 		r.Final = append(r.Final, a.State)
 	}
 	r.Filtered /= float64(steps)

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/caliber/caliber/control/barrier"
 	"github.com/caliber/caliber/control/mppi"
 )
 
@@ -14,6 +15,7 @@ import (
 // one of them, so that no unit matters.
 type scales struct {
 	cost    float64   // the interquartile range of the rollouts' cost per step; it may be 0
+	margin  float64   // how far the safety margin typically strays from its first value; it may be 0
 	strides []float64 // the deviation of each state's change in a step; 0 if actions do not move it
 	spans   []float64 // how far each state typically strays from the start; 1 if it stays there
 }
@@ -30,18 +32,17 @@ func (c *controller) scales() *scales {
 		return c.measured
 	}
 	c.measured.cost = (ranked[len(ranked)*3/4].Cost - ranked[len(ranked)/4].Cost) / usualHorizon
-	changes, farthest := make([]float64, len(ranked)), make([]float64, len(ranked))
+	if margin := barrier.SetOf(c.task).Margin; margin != nil {
+		c.measured.margin = straying(ranked, margin)
+	}
+	changes := make([]float64, len(ranked))
 	for k, start := range c.spec.Start {
 		for i, r := range ranked {
 			last := len(r.States) - 1
-			changes[i], farthest[i] = r.States[last][k]-r.States[last-1][k], 0
-			for _, x := range r.States {
-				farthest[i] = max(farthest[i], math.Abs(x[k]-start))
-			}
+			changes[i] = r.States[last][k] - r.States[last-1][k]
 		}
-		slices.Sort(farthest)
-		span, stride := farthest[len(ranked)/2], stat.StdDev(changes, nil)
-		if rounding := 1e-10 * (span + math.Abs(start)); span > rounding && !math.IsInf(span, 0) {
+		span, stride := straying(ranked, func(x []float64) float64 { return x[k] }), stat.StdDev(changes, nil)
+		if rounding := 1e-10 * (span + math.Abs(start)); span > rounding {
 			c.measured.spans[k] = span
 			if stride > rounding {
 				c.measured.strides[k] = min(stride, span) // some rollouts may have run away
@@ -49,6 +50,23 @@ func (c *controller) scales() *scales {
 		}
 	}
 	return c.measured
+}
+
+// straying returns the median over rollouts of how far f gets from its first value, or 0 if
+// that is not finite.
+func straying(rollouts []mppi.Rollout, f func(x []float64) float64) float64 {
+	farthest := make([]float64, len(rollouts))
+	for i, r := range rollouts {
+		first := f(r.States[0])
+		for _, x := range r.States {
+			farthest[i] = max(farthest[i], math.Abs(f(x)-first))
+		}
+	}
+	slices.Sort(farthest)
+	if median := farthest[len(farthest)/2]; median-median == 0 {
+		return median
+	}
+	return 0
 }
 
 // randomRollouts returns the finite ones of 64, cheapest first.

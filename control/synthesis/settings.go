@@ -57,10 +57,12 @@ type Well struct {
 	Width float64   `yaml:"width" above:"0"`
 }
 
+const usualWallCost = 15
+
 // Defaults returns the settings of one agent that only follows its own cost.
 func Defaults() Settings {
 	s := Settings{
-		Agents: 1, Policy: "planner", GoalWeight: 1, Radius: 0.1, Tile: 0.5, WallCost: 15,
+		Agents: 1, Policy: "planner", GoalWeight: 1, Radius: 0.1, Tile: 0.5, WallCost: usualWallCost,
 		Effort: 0.01, Refine: 1, FindDelay: true, SmoothReadings: true, FindGains: true, FindDrift: true, Filter: true, BackupSteps: barrier.BackupSteps, Barrier: barrier.Defaults(), Planner: mppi.Defaults(),
 	}
 	p := &s.Planner

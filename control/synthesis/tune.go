@@ -32,10 +32,11 @@ func (c *controller) nominal() []float64 {
 	} else if c.settings.Planner.Alpha > 0 {
 		return zero
 	}
+	step := sim.Single(c.task.System)
 	acceleration := func(dst, u []float64) { // the second difference of the state
 		first := make([]float64, n)
-		c.step(first, spec.Start, u)
-		c.step(dst, first, u)
+		step(first, spec.Start, u)
+		step(dst, first, u)
 		floats.AddScaled(dst, -2, first)
 		floats.Add(dst, spec.Start)
 	}

@@ -60,6 +60,27 @@ cost: hypot(x - 4, y)`), "samples=64"), 180)
 	}
 }
 
+// The same stiff spring, in nanometres and volts and then in metres and microvolts.
+func TestUnitsDoNotMatter(t *testing.T) {
+	const spring = `dt: 2e-5
+parameters: {nm: 1, volt: 1}
+states: [z, v]
+actions: {u: [-100*volt, 100*volt]}
+derivatives: {z: v, v: -4e7*(z + 2e-5*z^3/nm^2 - 5*nm*u/volt) - 200*v}
+cost: (z - 200*nm)^2`
+	usual := record(t, start(t, write(t, spring), "horizon=40", "samples=64"), 200)
+	other := record(t, start(t, write(t, spring), "horizon=40", "samples=64", "system.nm=1e-9", "system.volt=1e6"), 200)
+	must.Near(t, "the ratio of the costs", 1e18*other.Cost/usual.Cost, 1, 0.01)
+	must.Near(t, "the position", other.Final[0][0], 200e-9, 0.5e-9)
+}
+
+// Pushed along its fall it arrives in one swing, for a cost near 120. Two swings cost twice that.
+func TestALongPlanFindsTheEarlySuccess(t *testing.T) {
+	if log := record(t, start(t, write(t, pendulum), "horizon=60", "start.angle=0.86", "start.spin=-0.46"), 80); log.Cost > 140 {
+		t.Errorf("it costs %v", log.Cost)
+	}
+}
+
 func TestTheAcrobotHoldsAtOtherHorizons(t *testing.T) {
 	for _, horizon := range []string{"horizon=30", "horizon=60"} {
 		x := record(t, start(t, "acrobot", horizon), 250).Final[0]
