@@ -1,6 +1,7 @@
 package barrier
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -83,7 +84,11 @@ func (f *OneStep) Filter(u, x []float64) error {
 	copy(f.path[0], x)
 	clip(f.requested, u, f.low, f.high)
 	copy(u, f.requested)
-	if !(f.slack(u) >= 0) && !f.descend(u) && !f.retreat(u) || !f.set.Holds(x, f.path[1]) {
+	met := f.slack(u) >= 0 || f.descend(u) || f.retreat(u)
+	if !met && f.settings.Order == 1 { // no action loses so little, but the best may still be safe
+		met = !math.IsNaN(f.slack(u))
+	}
+	if !met || !f.set.Holds(x, f.path[1]) {
 		return ErrNoSafeAction
 	}
 	return nil
@@ -92,21 +97,23 @@ func (f *OneStep) Filter(u, x []float64) error {
 // descend solves the linearised problem again and again about its last solution,
 // and reports whether that ends at a safe action.
 func (f *OneStep) descend(u []float64) bool {
-	const delta, spare = 1e-6, 1e-10
+	const spare = 1e-10
 	for range 40 {
-		slack := f.slack(u)
+		slack, reach := f.slack(u), 0.0 // reach is what the actions can do to the slack
 		for i := range u {
+			delta := 1e-6 * cmp.Or(f.scale[i], 1)
 			copy(f.trial, u)
 			f.trial[i] += delta
 			ahead := f.slack(f.trial)
 			f.trial[i] -= 2 * delta
 			f.slope[i] = (ahead - f.slack(f.trial)) / (2 * delta)
+			reach += math.Abs(f.slope[i]) * f.scale[i]
 		}
 		if floats.HasNaN(f.slope) {
 			break
 		}
 		copy(f.previous, u)
-		f.project(u, floats.Dot(f.slope, u)-slack+spare)
+		f.project(u, floats.Dot(f.slope, u)-slack+10*spare*reach)
 		if floats.EqualApprox(u, f.previous, spare) {
 			break
 		}

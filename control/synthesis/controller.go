@@ -39,6 +39,7 @@ type controller struct {
 	planner  *mppi.Planner
 	refiner  *pontryagin.Refiner // nil if plans are only sampled
 	filter   barrier.Filter      // nil if nothing is unsafe
+	hurried  bool                // the last round had no time but for feedback
 	refining time.Duration       // that the refiner has lately taken
 
 	step                                func(next, x, u []float64)

@@ -97,24 +97,24 @@ func (c *controller) starts(m *memory, key rng.Key) (starts []start) {
 	return starts
 }
 
-// improve is one round: the plan's feedback, then sampling, and then derivatives. Short of
-// time, it gives up samples first, and then the derivatives.
+// improve is one round: the plan's feedback, then sampling, and then derivatives. Short of time,
+// it first gives up samples, and then all but the feedback, though never twice in a row.
 func (c *controller) improve(ctx context.Context, m *memory, x []float64, step int, key rng.Key) error {
 	if c.refiner == nil {
 		return c.sample(ctx, timeLeft(ctx)/2, m, x, step, key)
 	}
 	ahead := c.lookAhead(c.plannedStep, m, x)
 	c.refiner.Follow(&m.policy, m.plan, ahead)
-	if spare := timeLeft(ctx) - 2*c.refining; spare > 0 {
-		if err := c.sample(ctx, spare/2, m, x, step, key); err != nil {
-			return err
-		}
+	spare := timeLeft(ctx) - 2*c.refining
+	c.hurried = spare < 0 && !c.hurried && m.policy.Steps() > 0
+	if c.hurried {
+		return nil
 	}
-	iterations, began := c.settings.Refine, time.Now()
-	if timeLeft(ctx) < c.refining {
-		iterations = 0 // which lowers the estimate, so that it is soon tried again
+	if err := c.sample(ctx, spare/2, m, x, step, key); err != nil {
+		return err
 	}
-	c.refiner.Improve(&m.policy, m.plan, ahead, iterations)
+	began := time.Now()
+	c.refiner.Improve(&m.policy, m.plan, ahead, c.settings.Refine)
 	c.refining += (time.Since(began) - c.refining) / 4
 	return nil
 }

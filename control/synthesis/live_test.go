@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -69,6 +70,23 @@ func TestAHeavierLatePlantIsSwungUpAndHeld(t *testing.T) {
 		if p := log.Plant; log.Unsafe > 0 || p.Delay != delay || p.BadReadings != 2 || math.Abs(p.Gains[0]-0.8) > 0.02 || !(p.ModelError["v"] > 1e-3) {
 			t.Errorf("with a delay of %d: %d unsafe steps, %+v", delay, log.Unsafe, p)
 		}
+	}
+}
+
+// late is a plant whose every deadline has passed before planning begins.
+type late struct{ *rig }
+
+func (l late) Spec() env.Spec {
+	spec := l.rig.Spec()
+	spec.Period = time.Nanosecond
+	return spec
+}
+
+func TestAPlantThatLeavesNoTimeIsStillControlled(t *testing.T) {
+	drive := must.Get(recipe(t, cartPole, "horizon=40").Drive(late{newRig(t, 0, "system.cart=1.25")}))
+	log := must.Get(drive.Record(t.Context(), 200, io.Discard, nil))
+	if math.Cos(log.Final[0][2]) < 0.999 || log.Unsafe > 0 || log.Plant.Missed != 199 {
+		t.Errorf("it ends at %v; %+v", log.Final, log.Plant)
 	}
 }
 

@@ -74,25 +74,31 @@ func (c *controller) nominal() []float64 {
 const usualHorizon = 30
 
 // chooseHorizon makes the planner with the horizon of the settings or, if that is 0, one
-// that suits the task. It controls the model from a start with each of four, and takes the
-// shortest whose cost is within 2 % of the least. The first spans at least 0.4 s, and each
-// of the others is twice the one before. The trials stop at one that gains less than that on
-// a horizon with which the task was finished.
+// that suits the task. It controls the model from a start with up to four, of which the first
+// spans at least 0.4 s and each other is twice the one before. It takes the shortest whose cost
+// is within 2 % of the least, or the next if that is nearly as good and half would be far worse.
 func (c *controller) chooseHorizon(start []float64) error {
 	if given := c.settings.Planner.Horizon; given > 0 || !c.refines() {
 		return c.setHorizon(cmp.Or(given, usualHorizon))
 	}
 	shortest := int(min(max(usualHorizon, math.Round(0.4/c.spec.Dt)), 4*usualHorizon))
 	c.scales() // for the trials to share
-	costs, finished := slices.Repeat([]float64{math.Inf(1)}, 4), make([]bool, 4)
-	try := func(i int) { costs[i], finished[i] = c.trial(start, shortest<<i, 12*shortest) }
+	costs, prompt := slices.Repeat([]float64{math.Inf(1)}, 4), make([]bool, 4)
+	try := func(i int) { costs[i], prompt[i] = c.trial(start, shortest<<i, 12*shortest) }
+	within := func(share, cost, other float64) bool { return cost <= other+share*math.Abs(other) }
 	parallel.For(2, try)
-	for i := 2; i < len(costs) && (!finished[i-2] || costs[i-2] > 1.02*costs[i-1]); i++ {
+	for i := 2; i < len(costs); i++ {
+		if prompt[i-1] && within(0.02, costs[i-2], costs[i-1]) && within(0.02, costs[i-1], costs[i-2]) {
+			break // there is nothing further ahead to see
+		}
 		try(i)
 	}
 	least := slices.Min(costs)
-	best := slices.IndexFunc(costs, func(cost float64) bool { return cost <= least+0.02*math.Abs(least) })
-	return c.stretch(shortest << max(0, best))
+	best := max(0, slices.IndexFunc(costs, func(cost float64) bool { return within(0.02, cost, least) }))
+	if best > 0 && best+1 < len(costs) && !within(0.5, costs[best-1], least) && within(0.1, costs[best+1], least) {
+		best++
+	}
+	return c.stretch(shortest << best)
 }
 
 // stretch sets a horizon that was not given. The noise stays correlated over the same share
@@ -104,9 +110,9 @@ func (c *controller) stretch(horizon int) error {
 }
 
 // trial returns the cost of controlling the model with a horizon, or +Inf if that fails. It
-// also reports whether the task was finished: the cost has died away, and no clock can renew it.
+// stops once the cost has died away and no clock can renew it, which is prompt within two horizons.
 // To be quick, it plans only 15 times in a horizon, with fewer samples and no filter.
-func (c *controller) trial(start []float64, horizon, steps int) (total float64, finished bool) {
+func (c *controller) trial(start []float64, horizon, steps int) (total float64, prompt bool) {
 	quick := *c
 	quick.bind()
 	s, p := &quick.settings, &quick.settings.Planner
@@ -116,7 +122,7 @@ func (c *controller) trial(start []float64, horizon, steps int) (total float64, 
 	}
 	m, x, u := quick.newMemory(), slices.Clone(start), make([]float64, len(c.spec.Low))
 	quiet := 0 // steps in a row at whose cost a whole trial would add under 1 %
-	for step := 0; step < steps && !finished; step++ {
+	for step := 0; step < steps; step++ {
 		if step%(horizon/15) == 0 && quick.replan(context.Background(), &m, x, step, rng.Seed(s.Seed).For("trial")) != nil {
 			return math.Inf(1), false
 		}
@@ -130,11 +136,14 @@ func (c *controller) trial(start []float64, horizon, steps int) (total float64, 
 		if quick.done(x, u) != 0 {
 			break
 		}
-		finished = quiet >= steps/24 && !slices.Contains(c.spec.States, sim.Clock)
+		if quiet >= steps/24 && !slices.Contains(c.spec.States, sim.Clock) {
+			prompt = step-quiet < 2*horizon
+			break
+		}
 	}
 	total += quick.final(x, u)
 	if math.IsNaN(total) {
 		return math.Inf(1), false
 	}
-	return total, finished
+	return total, prompt
 }

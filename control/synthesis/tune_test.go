@@ -74,6 +74,18 @@ cost: (z - 200*nm)^2`
 	must.Near(t, "the position", other.Final[0][0], 200e-9, 0.5e-9)
 }
 
+// The cost dwarfs wall_cost, and rest against the obstacle is a local optimum.
+func TestAnObstacleStraightAheadIsPassed(t *testing.T) {
+	log := record(t, start(t, write(t, `dt: 0.05
+states: [x, y, vx, vy]
+actions: {ax: [-1, 1], ay: [-1, 1]}
+derivatives: {x: vx, y: vy, vx: ax, vy: ay}
+cost: 100*((x - 4)^2 + y^2)
+safe: hypot(x - 2, y) > 0.7
+backup: {ax: -10*vx, ay: -10*vy}`), "horizon=60", "samples=64"), 200)
+	must.Near(t, "x", log.Final[0][0], 4, 0.01)
+}
+
 // Pushed along its fall it arrives in one swing, for a cost near 120. Two swings cost twice that.
 func TestALongPlanFindsTheEarlySuccess(t *testing.T) {
 	if log := record(t, start(t, write(t, pendulum), "horizon=60", "start.angle=0.86", "start.spin=-0.46"), 80); log.Cost > 140 {
