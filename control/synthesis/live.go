@@ -70,12 +70,14 @@ func (l *Live) Spec() sim.Spec {
 	return spec
 }
 
-// Reset starts an episode, with the clock at 0 and no action in flight.
+// Reset starts an episode, with the clock at 0 and no action in flight. The gains and the delay
+// that were found are kept.
 func (l *Live) Reset() {
 	r := l.run
 	start, _ := r.start(0) // New has checked it
 	r.Steps, r.Agents[0] = 0, Agent{State: start, Action: make([]float64, len(r.action)), memory: r.newMemory()}
 	l.begun, l.doubted, l.rival = false, nil, nil
+	clear(r.drift)
 	l.sent = slices.Repeat([][]float64{r.settings.Planner.Nominal}, max(longestDelay, r.settings.Planner.Delay)+1)
 }
 
