@@ -61,7 +61,7 @@ func TestExitRatesPredictTheSteadyState(t *testing.T) {
 }
 
 func TestDancesNeedARegularDrive(t *testing.T) {
-	study := newRingStudy("square", 8, 40)
+	study := newRingStudy("square", 24, 40)
 	regular := must.Get(study.observe(t.Context()))
 	study.Randomness = 1
 	if random := must.Get(study.observe(t.Context())); regular.dancing() < 5 || random.dancing() > 1 {

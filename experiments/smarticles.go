@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/spatial/r2"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/caliber/caliber/infer/rattling"
@@ -127,7 +128,8 @@ func randomStarts(ctx context.Context, like rattling.Windows, n int) (rattling.W
 }
 
 // overlay replays the run whose last window has the median rattling, and draws the
-// robots after each of the four moves, from left to right, for three periods.
+// robots after each of the four moves, from left to right, for three periods. A dance
+// may turn in the ring as a whole, so each period is turned back by as much as robot 1 has.
 func overlay(study ringStudy, w rattling.Windows) (report.Plot, error) {
 	last := w.Select(func(i int) bool { return w.Time[i] == w.Time[w.Len()-1] })
 	ring, err := study.start(last.Run[slices.Index(last.R, quantile(0.5, last.R))])
@@ -136,17 +138,25 @@ func overlay(study ringStudy, w rattling.Windows) (report.Plot, error) {
 	}
 	picture := report.Plot{X: "body lengths", Equal: true}
 	robots := make([]report.Series, study.Robots)
+	var headings []float64 // of robot 1, as each period starts
 	for move := range 12 {
-		centre := sim.Point{X: 2.4 * float64(move%4), Y: 2.7 * float64(1-move%2)}
+		centre := sim.Point{X: 2.6 * float64(move%4), Y: 2.9 * float64(1-move%2)}
 		if move < 4 {
 			wall := ellipse(centre, study.Radius(), study.Radius())
 			wall.Colour = report.Grey
 			picture.Series = append(picture.Series, wall)
 		}
 		ring.AdvanceTo(last.Time[0] + float64(move)*study.Move)
-		for i, links := range ring.Draw(ring.State(nil))[1:] {
+		state := ring.State(nil)
+		if move%4 == 0 {
+			headings = append(headings, state[2])
+		}
+		back := r2.NewRotation(headings[0]-headings[move/4], r2.Vec{})
+		for _, links := range ring.Draw(state)[1:] {
+			i := links.Colour - 1
 			for _, joint := range append(links.Points, sim.Point{X: math.NaN()}) {
-				robots[i].X, robots[i].Y = append(robots[i].X, centre.X+joint.X), append(robots[i].Y, centre.Y+joint.Y)
+				p := back.Rotate(r2.Vec(joint))
+				robots[i].X, robots[i].Y = append(robots[i].X, centre.X+p.X), append(robots[i].Y, centre.Y+p.Y)
 			}
 		}
 	}

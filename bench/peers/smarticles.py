@@ -1,4 +1,4 @@
-"""Smarticles under the square gait in MuJoCo: planar joints, capsule links, a ring of planes.
+"""Smarticles under the square gait in MuJoCo: planar joints, boxes and capsules, a ring of planes.
 
 Usage: smarticles.py RADIUS X1 Y1 HEADING1 X2 ...
 Prints the milliseconds that one period of 2 s takes, at Caliber's step of 0.01 s.
@@ -31,7 +31,7 @@ def robot(index: int, x: float, y: float, heading: float) -> str:
                  <joint type="slide" axis="1 0 0" damping="1" armature="0.1"/>
                  <joint type="slide" axis="0 1 0" damping="1" armature="0.1"/>
                  <joint axis="0 0 1" damping="0.125" armature="0.0125"/>
-                 <geom fromto="0 -0.5 0 0 0.5 0" mass="0.01"/>{arms}
+                 <geom type="box" size="0.28 0.53 0.3" mass="0.01"/>{arms}
                </body>"""
 
 
@@ -50,7 +50,7 @@ def world(radius: float, poses: list[list[float]]) -> str:
     return f"""<mujoco>
                  <compiler angle="radian"/>
                  <option timestep="0.01" gravity="0 0 0" integrator="implicitfast"/>
-                 <default><geom type="capsule" size="0.03" friction="0.2 0 0"/></default>
+                 <default><geom type="capsule" size="0.03" friction="0.55 0 0"/></default>
                  <worldbody>{ring}{robots}</worldbody>
                  <actuator>{motors}</actuator>
                </mujoco>"""

@@ -34,7 +34,7 @@ func (c *Collective) advance() {
 	}
 }
 
-// move gives a robot that share of its shift, or less if a joint would travel
+// move gives a robot that share of its shift, or less if a vertex would travel
 // beyond maxTravel, within which contacts were looked for.
 func (c *Collective) move(r *robot, fraction float64) {
 	for {
@@ -42,10 +42,11 @@ func (c *Collective) move(r *robot, fraction float64) {
 		for i := range q {
 			q[i] += fraction * r.shift[i]
 		}
-		r.geometry, r.fraction = newGeometry(q, c.settings.Arm), fraction
+		r.set(q)
+		r.fraction = fraction
 		furthest := 0.0
-		for i, p := range r.joints {
-			furthest = max(furthest, r2.Norm2(r2.Sub(p, r.before.joints[i])))
+		for i, p := range &r.points {
+			furthest = max(furthest, r2.Norm2(r2.Sub(p, r.before.points[i])))
 		}
 		if !(furthest > c.maxTravel*c.maxTravel) {
 			return
@@ -54,13 +55,13 @@ func (c *Collective) move(r *robot, fraction float64) {
 	}
 }
 
-// penetrates reports whether the joint is now too close, or has passed through.
+// penetrates reports whether the vertex is now too close, or has passed through.
 func (c *Collective) penetrates(k *contact) bool {
-	p := k.a.joints[k.joint]
+	p := k.a.points[k.vertex]
 	if k.other == nil {
 		return length(p) > c.radius-c.settings.Thickness/4
 	}
-	return r2.Dot(k.other.offset(k.link, p), k.normal) < c.settings.Thickness/2
+	return r2.Dot(k.other.links[k.link].offset(p), k.normal) < c.settings.Thickness/2
 }
 
 // slow brings two robots to the smaller of their fractions, at which the solved gap

@@ -2,23 +2,25 @@ package smarticle
 
 import "gonum.org/v1/gonum/spatial/r2"
 
-// A contact is a joint of one robot that may touch a link of another, or the
-// ring, during this step. Two links always meet at a joint of one of them.
+// A contact is a vertex of one robot that may touch a link of another, or the
+// ring, during this step. Two links always meet at a vertex of one of them.
 type contact struct {
-	a, b   jacobian // on the joint and on the link; b.robot is nil for the ring
+	a, b   jacobian // on the vertex and on the link; b.robot is nil for the ring
 	normal r2.Vec   // from b to a
 	gap    float64
-	// stiffness is the force that closes a unit of distance, along the normal
-	// and along the tangent.
-	stiffness [2]float64
+	// mobility is the shift that a unit force gives along the normal and along the tangent,
+	// stiffness its inverse, and coupling the shift across the force. Only an active contact has them.
+	mobility, stiffness [2]float64
+	coupling            float64
+	active              bool
 	load
 }
 
 // A load is the force at a contact, kept as the next step's first guess.
 type load struct {
-	other       *robot
-	joint, link int
-	force       [2]float64 // along the normal and the tangent
+	other        *robot
+	vertex, link int
+	force        [2]float64 // along the normal and the tangent
 }
 
 // A jacobian relates the motion of a point of a robot to the robot's coordinates.
@@ -35,16 +37,16 @@ func (l *jacobian) attach(r *robot, link int, p, normal r2.Vec) {
 	var fromHinge r2.Vec
 	l.robot, l.arm = r, arm1
 	switch link {
-	case 0:
-		fromHinge = r2.Sub(r.joints[1], p) // arm 1 swings clockwise
-	case 2:
-		l.arm, fromHinge = arm2, r2.Sub(p, r.joints[2])
+	case leftArm:
+		fromHinge = r2.Sub(r.links[link].origin, p) // arm 1 swings clockwise
+	case rightArm:
+		l.arm, fromHinge = arm2, r2.Sub(p, r.links[link].origin)
 	}
 	l.turn = [2]float64{r2.Cross(fromCentre, normal), r2.Dot(fromCentre, normal)}
 	l.swing = [2]float64{r2.Cross(fromHinge, normal), r2.Dot(fromHinge, normal)}
 }
 
-// findContacts lists every joint within reach of a link or of the ring, by
+// findContacts lists every vertex within reach of a link or of the ring, by
 // sweeping the robots' boxes from left to right.
 func (c *Collective) findContacts() {
 	c.contacts = c.contacts[:0]
@@ -71,22 +73,22 @@ func (c *Collective) findContacts() {
 
 func (c *Collective) touchRing(a *robot) {
 	wall := c.radius - c.settings.Thickness/2
-	for joint, p := range a.joints {
+	for vertex, p := range a.vertices() {
 		if far := length(p); far > max(0, wall-c.maxTravel) {
-			c.addContact(a, load{joint: joint}, r2.Scale(-1/far, p), wall-far)
+			c.addContact(a, load{vertex: vertex}, r2.Scale(-1/far, p), wall-far)
 		}
 	}
 }
 
 func (c *Collective) touchLinks(a, b *robot, reach float64) {
-	for joint, p := range a.joints {
+	for vertex, p := range a.vertices() {
 		if p.X < b.box.Min.X || p.X > b.box.Max.X || p.Y < b.box.Min.Y || p.Y > b.box.Max.Y {
 			continue
 		}
-		for link := range 3 {
-			if offset := b.offset(link, p); r2.Norm2(offset) < reach*reach {
+		for link := range links {
+			if offset := b.links[link].offset(p); r2.Norm2(offset) < reach*reach {
 				apart := length(offset)
-				c.addContact(a, load{other: b, joint: joint, link: link}, r2.Scale(1/apart, offset), apart-c.settings.Thickness)
+				c.addContact(a, load{other: b, vertex: vertex, link: link}, r2.Scale(1/apart, offset), apart-c.settings.Thickness)
 			}
 		}
 	}
@@ -94,7 +96,7 @@ func (c *Collective) touchLinks(a, b *robot, reach float64) {
 
 func (c *Collective) addContact(a *robot, l load, normal r2.Vec, gap float64) {
 	for _, old := range a.loads {
-		if old.other == l.other && old.joint == l.joint && old.link == l.link {
+		if old.other == l.other && old.vertex == l.vertex && old.link == l.link {
 			l = old
 		}
 	}
@@ -103,12 +105,9 @@ func (c *Collective) addContact(a *robot, l load, normal r2.Vec, gap float64) {
 	k.normal, k.gap, k.load = normal, gap, l
 	// The links rub at their surfaces, half a thickness from the centre lines.
 	half := c.settings.Thickness / 2
-	p := a.joints[l.joint]
-	k.a.attach(a, [4]int{0, 1, 1, 2}[l.joint], r2.Sub(p, r2.Scale(half, normal)), normal)
+	p := a.points[l.vertex]
+	k.a.attach(a, linkOf[l.vertex], r2.Sub(p, r2.Scale(half, normal)), normal)
 	if l.other != nil {
 		k.b.attach(l.other, l.link, r2.Sub(p, r2.Scale(half+gap, normal)), normal)
-	}
-	for axis := range k.stiffness {
-		k.stiffness[axis] = 1 / (k.a.mobility(axis) + k.b.mobility(axis))
 	}
 }

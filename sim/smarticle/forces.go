@@ -2,8 +2,6 @@ package smarticle
 
 import (
 	"math"
-
-	"gonum.org/v1/gonum/spatial/r2"
 )
 
 // Forces are measured by the distance that they slide a free body in one step.
@@ -11,14 +9,16 @@ const (
 	// turnMobility is the turn per unit of torque. At 8, a push at a distance x
 	// turns a body about the point -1/8x, as dry friction under a rod does.
 	turnMobility = 8
-	// armMobility is the swing that a motor loses per unit of torque.
-	armMobility = 0.05
+	// armMobility is the swing that a motor loses per unit of torque. It also sets a body's
+	// mass: in a step of 0.01 s, a stalled motor's force moves a body by 0.19.
+	armMobility = 0.3
 
 	// wedgeLoad is the normal force, in motors' stall forces, past which friction grows
 	// no more. Under Coulomb's law alone, rigid links that wedge would never come free.
 	wedgeLoad = 20
 
-	maxSweeps = 60
+	maxSweeps     = 32
+	sweepsPerScan = 8 // between searches for contacts that have closed
 	// tolerance ends the sweeps, as a share of the swing of a free arm.
 	tolerance = 2e-3
 )
@@ -31,40 +31,82 @@ func (c *Collective) solve() {
 	for i := range c.robots {
 		c.robots[i].coast(c.retention, swing)
 	}
+	c.active = c.active[:0]
 	for i := range c.contacts {
 		if k := &c.contacts[i]; k.force[0] > 0 {
-			k.push(0, k.normal, k.force[0])
-			k.push(1, perpendicular(k.normal), k.force[1])
+			c.activate(k)
+			k.push(k.force[0], k.force[1])
 		}
 	}
-	// A sweep skips robots that have come to rest, so that one jam in a large
-	// collective does not cost sweeps over all of it.
-	maxFriction := (1 - c.retention) * c.settings.FloorFriction * swing / armMobility
-	for sweep, busy := 0, true; busy && sweep < maxSweeps; sweep++ {
-		busy = false
-		for i := range c.robots {
-			if r := &c.robots[i]; r.lastSweep >= sweep-1 && r.applyFriction(maxFriction) > tolerance*swing {
-				r.lastSweep, busy = sweep, true
+	// Few contacts close in any one step, so sweeps cover only those that have been seen to.
+	busy := true
+	for sweep := range maxSweeps {
+		if !busy || sweep%sweepsPerScan == 0 {
+			if found := c.scan(sweep); !found && !busy {
+				break
 			}
 		}
-		for i := range c.contacts {
-			k := &c.contacts[i]
-			if k.a.lastSweep < sweep-1 && (k.other == nil || k.other.lastSweep < sweep-1) {
-				continue
-			}
-			if k.relax(c.settings.LinkFriction, wedgeLoad*swing/armMobility) > tolerance*swing {
-				k.a.lastSweep, busy = sweep, true
-				if k.other != nil {
-					k.other.lastSweep = sweep
-				}
-			}
-		}
+		busy = c.sweep(sweep, swing)
 	}
-	for i := range c.contacts {
-		if k := &c.contacts[i]; k.force[0] > 0 {
+	for _, k := range c.active {
+		if k.force[0] > 0 {
 			k.a.loads = append(k.a.loads, k.load)
 		}
 	}
+}
+
+// scan activates the contacts that the present shifts would close, and reports whether there were any.
+func (c *Collective) scan(sweep int) (found bool) {
+	for i := range c.contacts {
+		if k := &c.contacts[i]; !k.active && k.changedSince(sweep-sweepsPerScan) {
+			if opening, _ := k.relativeShift(); k.gap+opening < 0 {
+				c.activate(k)
+				k.wake(sweep)
+				found = true
+			}
+		}
+	}
+	return found
+}
+
+// sweep corrects each force once, and reports whether any changed by more than the tolerance.
+// It skips robots that have come to rest, so that one jam does not cost sweeps over a large collective.
+func (c *Collective) sweep(sweep int, swing float64) (busy bool) {
+	stall := swing / armMobility
+	for i := range c.robots {
+		if r := &c.robots[i]; r.lastSweep >= sweep-1 && r.applyFriction((1-c.retention)*c.settings.FloorFriction*stall) > tolerance*swing {
+			r.lastSweep, busy = sweep, true
+		}
+	}
+	for _, k := range c.active {
+		if k.changedSince(sweep-1) && k.relax(c.settings.LinkFriction, wedgeLoad*stall) > tolerance*swing {
+			k.wake(sweep)
+			busy = true
+		}
+	}
+	return busy
+}
+
+// changedSince reports whether the shift of either robot has changed in that sweep or a later one.
+func (k *contact) changedSince(sweep int) bool {
+	return k.a.lastSweep >= sweep || k.other != nil && k.other.lastSweep >= sweep
+}
+
+func (k *contact) wake(sweep int) {
+	k.a.lastSweep = sweep
+	if k.other != nil {
+		k.other.lastSweep = sweep
+	}
+}
+
+// activate adds a contact to those that are swept.
+func (c *Collective) activate(k *contact) {
+	k.active, c.active = true, append(c.active, k)
+	for axis := range k.mobility {
+		k.mobility[axis] = k.a.response(axis, axis) + k.b.response(axis, axis)
+		k.stiffness[axis] = 1 / k.mobility[axis]
+	}
+	k.coupling = k.a.response(0, 1) + k.b.response(0, 1)
 }
 
 // coast sets the shift that the robot would make if it touched nothing.
@@ -104,52 +146,57 @@ func (r *robot) applyFriction(maxFriction float64) (change float64) {
 
 // relax corrects the contact's force and returns how far that moved the links.
 func (k *contact) relax(friction, maxLoad float64) (change float64) {
-	gap := k.gap + k.relativeShift(0, k.normal)
-	if gap >= 0 && k.force[0] == 0 {
-		return 0
-	}
-	normal := clamp(k.force[0]-gap*k.stiffness[0], 0, math.MaxFloat64)
-	k.push(0, k.normal, normal-k.force[0])
-	tangent, limit := perpendicular(k.normal), friction*clamp(normal, 0, maxLoad)
-	tangential := clamp(k.force[1]-k.relativeShift(1, tangent)*k.stiffness[1], -limit, limit)
-	k.push(1, tangent, tangential-k.force[1])
-	change = math.Abs(normal-k.force[0])/k.stiffness[0] + math.Abs(tangential-k.force[1])/k.stiffness[1]
+	opening, slip := k.relativeShift()
+	normal := clamp(k.force[0]-(k.gap+opening)*k.stiffness[0], 0, math.MaxFloat64)
+	slip += k.coupling * (normal - k.force[0])
+	limit := friction * clamp(normal, 0, maxLoad)
+	tangential := clamp(k.force[1]-slip*k.stiffness[1], -limit, limit)
+	k.push(normal-k.force[0], tangential-k.force[1])
+	change = math.Abs(normal-k.force[0])*k.mobility[0] + math.Abs(tangential-k.force[1])*k.mobility[1]
 	k.force = [2]float64{normal, tangential}
 	return change
 }
 
-// relativeShift returns the shift of the joint relative to the link along an axis.
-func (k *contact) relativeShift(axis int, along r2.Vec) float64 {
-	if k.other == nil {
-		return k.a.travel(axis, along)
-	}
-	return k.a.travel(axis, along) - k.b.travel(axis, along)
-}
-
-func (k *contact) push(axis int, along r2.Vec, force float64) {
-	k.a.push(axis, along, force)
+// relativeShift returns the shift of the vertex relative to the link, along the normal and the tangent.
+func (k *contact) relativeShift() (opening, slip float64) {
+	x, y := k.a.shift[posX], k.a.shift[posY]
+	opening, slip = k.a.rotation()
 	if k.other != nil {
-		k.b.push(axis, along, -force)
+		normal, tangential := k.b.rotation()
+		x, y, opening, slip = x-k.other.shift[posX], y-k.other.shift[posY], opening-normal, slip-tangential
+	}
+	return opening + (k.normal.X*x + k.normal.Y*y), slip + (k.normal.X*y - k.normal.Y*x)
+}
+
+// push applies a force to the vertex, and its opposite to the link.
+func (k *contact) push(normal, tangential float64) {
+	x, y := normal*k.normal.X-tangential*k.normal.Y, normal*k.normal.Y+tangential*k.normal.X
+	k.a.push(x, y, normal, tangential)
+	if k.other != nil {
+		k.b.push(-x, -y, -normal, -tangential)
 	}
 }
 
-func (l *jacobian) travel(axis int, along r2.Vec) float64 {
-	shift := &l.shift
-	return along.X*shift[posX] + along.Y*shift[posY] + l.turn[axis]*shift[heading] + l.swing[axis]*shift[l.arm]
+// rotation returns the part of the point's shift that comes from the heading and the arm.
+func (l *jacobian) rotation() (normal, tangential float64) {
+	turn, swing := l.shift[heading], l.shift[l.arm]
+	return l.turn[0]*turn + l.swing[0]*swing, l.turn[1]*turn + l.swing[1]*swing
 }
 
-func (l *jacobian) push(axis int, along r2.Vec, force float64) {
+// push applies a force, given both along x and y and along the normal and the tangent.
+func (l *jacobian) push(x, y, normal, tangential float64) {
 	shift := &l.shift
-	shift[posX] += force * along.X
-	shift[posY] += force * along.Y
-	shift[heading] += force * turnMobility * l.turn[axis]
-	shift[l.arm] += force * armMobility * l.swing[axis]
+	shift[posX] += x
+	shift[posY] += y
+	shift[heading] += turnMobility * (normal*l.turn[0] + tangential*l.turn[1])
+	shift[l.arm] += armMobility * (normal*l.swing[0] + tangential*l.swing[1])
 }
 
-// mobility returns the travel that a unit push gives.
-func (l *jacobian) mobility(axis int) float64 {
-	if l.robot == nil {
-		return 0
+// response returns the point's shift along one axis under a unit push along another.
+func (l *jacobian) response(along, push int) float64 {
+	shift := turnMobility*l.turn[along]*l.turn[push] + armMobility*l.swing[along]*l.swing[push]
+	if l.robot != nil && along == push {
+		shift++
 	}
-	return 1 + turnMobility*l.turn[axis]*l.turn[axis] + armMobility*l.swing[axis]*l.swing[axis]
+	return shift
 }

@@ -7,7 +7,8 @@ import "math"
 type Settings struct {
 	Robots    int         `yaml:"robots" help:"number of smarticles" min:"1" max:"2000"`
 	Arm       float64     `yaml:"arm" help:"length of each arm, in body lengths" min:"0.1" max:"3"`
-	Thickness float64     `yaml:"thickness" help:"width of each link, in body lengths" min:"0.02" max:"0.4"`
+	Thickness float64     `yaml:"thickness" help:"width of each arm, in body lengths" min:"0.02" max:"0.4"`
+	Width     float64     `yaml:"width" help:"width of the body, in body lengths; 0 makes it as thin as an arm" min:"0" max:"1"`
 	Ring      float64     `yaml:"ring" help:"radius of the ring, in body lengths; 0 scales it to the robots" min:"0" max:"1e4"`
 	Start     [][]float64 `yaml:"start" help:"x, y and heading (rad) of each robot; empty scatters them at random"`
 
@@ -29,20 +30,28 @@ type Settings struct {
 // and Tau are fitted to recordings of real robots.
 func Defaults() Settings {
 	return Settings{
-		Robots: 3, Arm: 0.9, Thickness: 0.06,
+		Robots: 3, Arm: 0.9, Thickness: 0.06, Width: 0.56,
 		Drive: "square", Swap: 0.2, Jitter: 0.005, Move: 0.5, ArmSpeed: 1.8 * math.Pi,
-		FloorFriction: 0.02, LinkFriction: 0.55, Tau: 0.08, Dt: 0.01,
+		FloorFriction: 0.1, LinkFriction: 0.55, Tau: 0.08, Dt: 0.01,
 	}
 }
 
-// Radius returns the radius of the ring. Unless Ring sets it, the area per
-// robot is fixed and a robot in the middle has room to straighten its arms.
+// Radius returns the radius of the ring. Unless Ring sets it, each robot has the area that
+// it has in the real ring of three, which is 1.85 in radius, scaled to its arms. The robots
+// cover at most a third of the ring, and one in the middle has room to straighten its arms.
 func (s Settings) Radius() float64 {
 	if s.Ring > 0 {
 		return s.Ring
 	}
-	return max(1.05*math.Sqrt(float64(s.Robots))*(1+2*s.Arm)/3, s.span()/2+s.Thickness)
+	n := float64(s.Robots)
+	return max(1.85*math.Sqrt(n/3)*(1+2*s.Arm)/2.8, math.Sqrt(3*n*s.area()/math.Pi), s.span()/2+s.Thickness)
 }
 
-// span is the length of a robot with straight arms.
-func (s Settings) span() float64 { return 1 + 2*s.Arm + s.Thickness }
+// span is the greatest length of a robot.
+func (s Settings) span() float64 { return max(1+2*s.Arm, math.Hypot(1, s.coreWidth())) + s.Thickness }
+
+// area is what a robot covers.
+func (s Settings) area() float64 { return (1+2*s.Arm)*s.Thickness + s.coreWidth() }
+
+// coreWidth is the width of the body without its rounded rim of half a thickness.
+func (s Settings) coreWidth() float64 { return max(0, s.Width-s.Thickness) }

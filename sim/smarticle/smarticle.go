@@ -16,7 +16,7 @@ import (
 type Collective struct {
 	settings  Settings
 	radius    float64
-	maxTravel float64 // the furthest that a joint may move in one step
+	maxTravel float64 // the furthest that a vertex may move in one step
 	retention float64 // share of a body's velocity that survives a step
 	key       rng.Key
 
@@ -24,6 +24,7 @@ type Collective struct {
 	robots      []robot
 	leftToRight []*robot
 	contacts    []contact
+	active      []*contact // those that may bear a force
 
 	steps, moves int
 	lost         float64 // steps of one robot that were given up to keep links apart

@@ -28,32 +28,39 @@ func start(t testing.TB, seed uint64, change func(*Settings)) *Collective {
 
 func TestGeometry(t *testing.T) {
 	// Heading up the y axis, with the left arm forward and the right one straight.
-	got := newGeometry([coordinates]float64{1, 2, math.Pi / 2, math.Pi / 2, 0}, 0.9).joints
-	for i, want := range []r2.Vec{{X: 0.5, Y: 2.9}, {X: 0.5, Y: 2}, {X: 1.5, Y: 2}, {X: 2.4, Y: 2}} {
-		if length(r2.Sub(got[i], want)) > 1e-12 {
-			t.Errorf("joint %d is at %v, want %v", i, got[i], want)
+	s := Defaults()
+	got := newGeometry([coordinates]float64{1, 2, math.Pi / 2, math.Pi / 2, 0}, &s)
+	for i, want := range []r2.Vec{{X: 0.5, Y: 2.9}, {X: 2.4, Y: 2}, {X: 1.5, Y: 1.75}, {X: 0.5, Y: 1.75}, {X: 0.5, Y: 2.25}, {X: 1.5, Y: 2.25}} {
+		if length(r2.Sub(got.points[i], want)) > 1e-12 {
+			t.Errorf("vertex %d is at %v, want %v", i, got.points[i], want)
 		}
 	}
-	if got := Defaults().Radius(); math.Abs(got-1.697) > 1e-3 {
+	for p, want := range map[r2.Vec]r2.Vec{{X: 1.2, Y: 3}: {Y: 0.75}, {X: 0, Y: 1}: {X: -0.5, Y: -0.75}, {X: 1, Y: 2.1}: {}} {
+		if offset := got.links[body].offset(p); length(r2.Sub(offset, want)) > 1e-12 {
+			t.Errorf("%v is %v from the body, want %v", p, offset, want)
+		}
+	}
+	if got := s.Radius(); math.Abs(got-1.85) > 1e-12 {
 		t.Errorf("the ring of three has radius %v", got)
 	}
 }
 
 func TestJacobiansMatchFiniteDifferences(t *testing.T) {
-	r := &robot{geometry: newGeometry([coordinates]float64{0.3, -0.2, 0.7, 0.4, -1.1}, 0.9)}
+	s := Defaults()
+	r := &robot{geometry: newGeometry([coordinates]float64{0.3, -0.2, 0.7, 0.4, -1.1}, &s)}
 	r.shift = [coordinates]float64{1e-7, -2e-7, 3e-7, 5e-7, -4e-7}
 	moved := *r
 	moved.before = r.geometry
 	start(t, 1, func(*Settings) {}).move(&moved, 1)
 	normal := r2.Vec{X: 0.6, Y: 0.8}
-	for link := range 3 {
-		middle := func(r *robot) r2.Vec { return r2.Scale(0.5, r2.Add(r.joints[link], r.joints[link+1])) }
-		var l jacobian
-		l.attach(r, link, middle(r), normal)
-		for axis, along := range []r2.Vec{normal, perpendicular(normal)} {
-			if got, want := l.travel(axis, along), r2.Dot(along, r2.Sub(middle(&moved), middle(r))); math.Abs(got-want) > 1e-12 {
-				t.Errorf("link %d, axis %d: travel is %g, want %g", link, axis, got, want)
-			}
+	for link := range links {
+		point := func(r *robot) r2.Vec { return r.links[link].at(0.4, 0.1) }
+		k := contact{normal: normal}
+		k.a.attach(r, link, point(r), normal)
+		opening, slip := k.relativeShift()
+		shift := r2.Sub(point(&moved), point(r))
+		if math.Abs(opening-r2.Dot(normal, shift)) > 1e-12 || math.Abs(slip-r2.Cross(normal, shift)) > 1e-12 {
+			t.Errorf("link %d: the shifts along the normal and the tangent are %g and %g, but the point moves by %v", link, opening, slip, shift)
 		}
 	}
 }
@@ -71,13 +78,15 @@ func fault(shapes []sim.Shape) string {
 	for i, a := range shapes[1:] {
 		for _, p := range a.Points {
 			if !(math.Hypot(p.X, p.Y) < shapes[0].Radius) {
-				return fmt.Sprintf("robot %d is outside the ring", i+1)
+				return fmt.Sprintf("robot %d is outside the ring", a.Colour)
 			}
 		}
-		for j, b := range shapes[1 : i+1] {
-			for links := range 9 {
-				if k, l := links/3, links%3; cross(a.Points[k], a.Points[k+1], b.Points[l], b.Points[l+1]) {
-					return fmt.Sprintf("robots %d and %d cross", j+1, i+1)
+		for _, b := range shapes[1 : i+1] {
+			for k := range len(a.Points) - 1 {
+				for l := range len(b.Points) - 1 {
+					if a.Colour != b.Colour && cross(a.Points[k], a.Points[k+1], b.Points[l], b.Points[l+1]) {
+						return fmt.Sprintf("robots %d and %d cross", b.Colour, a.Colour)
+					}
 				}
 			}
 		}
@@ -89,8 +98,9 @@ func TestLinksNeverCross(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := Defaults()
 		s.Robots = rapid.IntRange(2, 7).Draw(t, "robots")
-		s.Arm = rapid.Float64Range(0.3, 3).Draw(t, "arm")
+		s.Arm = rapid.Float64Range(0.1, 3).Draw(t, "arm")
 		s.Thickness = rapid.Float64Range(0.02, 0.1).Draw(t, "thickness")
+		s.Width = rapid.SampledFrom([]float64{0, 0.2, 0.56, 1}).Draw(t, "width")
 		s.Drive = rapid.SampledFrom([]string{"square", "A+B", "random"}).Draw(t, "drive")
 		s.Tau = rapid.SampledFrom([]float64{0, 0.1, 100}).Draw(t, "tau")
 		s.ArmSpeed = rapid.Float64Range(4, 10).Draw(t, "speed")
@@ -116,17 +126,19 @@ func TestRobotsAreSeldomSlowed(t *testing.T) {
 	}
 }
 
-// This run wedges its robots across the ring after about 70 s.
-func TestAWedgeComesFree(t *testing.T) {
-	c := start(t, uint64(rng.Seed(0).For("run").At(4)), func(s *Settings) { s.Drive = "random" })
-	c.AdvanceTo(100)
-	if share := c.lost / float64(3*c.steps); share > 0.02 {
-		t.Errorf("a share of %g of all steps was undone", share)
+// The random drive now and then wedges the robots across the ring.
+func TestWedgesComeFree(t *testing.T) {
+	for seed := range uint64(8) {
+		c := start(t, seed, func(s *Settings) { s.Drive = "random" })
+		c.AdvanceTo(100)
+		if share := c.lost / float64(3*c.steps); share > 0.02 {
+			t.Errorf("seed %d: a share of %g of all steps was undone", seed, share)
+		}
 	}
 }
 
 func TestALoneRobotMovesOnlyByPushingTheRing(t *testing.T) {
-	for x, wantStill := range map[float64]bool{0: true, 0.3: false} {
+	for x, wantStill := range map[float64]bool{0: true, 0.45: false} {
 		c := start(t, 1, func(s *Settings) { s.Robots, s.Start = 1, [][]float64{{x, 0, 1}} })
 		before := c.State(nil)
 		c.AdvanceTo(20.3)
@@ -154,7 +166,7 @@ func TestPushingOff(t *testing.T) {
 		c := start(t, 1, func(s *Settings) {
 			s.Robots, s.Ring, s.Jitter, s.LinkFriction, s.FloorFriction, s.Tau = 2, 10, 0, 0, friction, 0
 			s.Drive, s.Tables = "push", map[string][][]float64{"push": {{-90, -90}, {0, 0}}}
-			s.Start = [][]float64{{0.2, 0, 0}, {-0.2, 0, math.Pi}}
+			s.Width, s.Start = 0, [][]float64{{0.2, 0, 0}, {-0.2, 0, math.Pi}}
 		})
 		c.AdvanceTo(0.2)
 		q := c.State(nil)
@@ -232,7 +244,7 @@ func wander(t *testing.T, change func(*Settings)) float64 {
 
 func TestARegularDriveGivesDances(t *testing.T) {
 	regular, random := wander(t, func(*Settings) {}), wander(t, func(s *Settings) { s.Randomness = 1 })
-	if regular > 0.1 || random < 0.3 {
+	if regular > random/3 {
 		t.Errorf("the shape changes by %g per period under the square gait, and by %g at random", regular, random)
 	}
 }
@@ -256,10 +268,11 @@ func TestRefusals(t *testing.T) {
 	}
 	for want, change := range map[string]func(*Settings){
 		"needs a radius of 1.43":      func(s *Settings) { s.Ring = 1.2 },
-		"100 robots cover 16.8":       func(s *Settings) { s.Ring, s.Robots = 2, 100 },
-		"of the 20 robots fitted":     func(s *Settings) { s.Ring, s.Robots = 1.5, 20 },
+		"100 robots cover 66.8":       func(s *Settings) { s.Ring, s.Robots = 2, 100 },
+		"of the 9 robots fitted":      func(s *Settings) { s.Ring, s.Robots = 1.5, 9 },
 		"robots 1 and 2 overlap":      func(s *Settings) { s.Robots, s.Start = 2, [][]float64{{0, 0, 0}, {0.2, 0.1, 1}} },
-		"robot 1 reaches outside":     func(s *Settings) { s.Robots, s.Start = 1, [][]float64{{1, 0, 0}} },
+		"robots 2 and 3 overlap":      func(s *Settings) { s.Ring, s.Start = 9, [][]float64{{5, 0, 0}, {0, 0, 0}, {-0.5, 0, math.Pi}} },
+		"robot 1 reaches outside":     func(s *Settings) { s.Robots, s.Start = 1, [][]float64{{1.2, 0, 0}} },
 		"start has 1 rows":            func(s *Settings) { s.Start = [][]float64{{0, 0, 0}} },
 		"it needs x, y and heading":   func(s *Settings) { s.Robots, s.Start = 1, [][]float64{{0, 0}} },
 		"one of A, B, random, square": func(s *Settings) { s.Drive = "C" },

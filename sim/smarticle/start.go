@@ -16,7 +16,7 @@ func (s Settings) checkRing() error {
 	if radius < s.span()/2 {
 		return fmt.Errorf("ring is %g; a robot with straight arms needs a radius of %.4g", radius, s.span()/2)
 	}
-	if need, have := float64(s.Robots)*(1+2*s.Arm)*s.Thickness, math.Pi*radius*radius; need > have {
+	if need, have := float64(s.Robots)*s.area(), math.Pi*radius*radius; need > have {
 		return fmt.Errorf("ring is %.4g; its area is %.4g, and %d robots cover %.4g", radius, have, s.Robots, need)
 	}
 	return nil
@@ -73,11 +73,11 @@ func (c *Collective) scatter(key rng.Key) error {
 
 func (c *Collective) place(i int, x, y, angle float64) {
 	arms := c.drive.rest(i)
-	c.robots[i].geometry = newGeometry([coordinates]float64{x, y, angle, arms[0], arms[1]}, c.settings.Arm)
+	c.robots[i].geometry = newGeometry([coordinates]float64{x, y, angle, arms[0], arms[1]}, &c.settings)
 }
 
 func (c *Collective) inRing(i int) bool {
-	return !slices.ContainsFunc(c.robots[i].joints[:], func(p r2.Vec) bool {
+	return !slices.ContainsFunc(c.robots[i].points[:], func(p r2.Vec) bool {
 		return length(p) > c.radius-c.settings.Thickness/2
 	})
 }
@@ -94,15 +94,23 @@ func (c *Collective) overlapped(i int) int {
 	return -1
 }
 
-func (f *geometry) overlaps(g *geometry, thickness float64) bool {
-	for link := range 3 {
-		for other := range 3 {
-			if f.splits(link, g, other) && g.splits(other, f, link) {
+func (g *geometry) overlaps(other *geometry, thickness float64) bool {
+	for i := range links {
+		a := &g.links[i]
+		for j := range links {
+			if b := &other.links[j]; !a.separates(b) && !b.separates(a) {
 				return true
 			}
 		}
-		for joint := range f.joints {
-			if length(f.offset(link, g.joints[joint])) < thickness || length(g.offset(link, f.joints[joint])) < thickness {
+	}
+	return g.reaches(other, thickness) || other.reaches(g, thickness)
+}
+
+// reaches reports whether a vertex is within some distance of the other's links.
+func (g *geometry) reaches(other *geometry, distance float64) bool {
+	for _, p := range g.vertices() {
+		for i := range links {
+			if length(other.links[i].offset(p)) < distance {
 				return true
 			}
 		}
@@ -110,9 +118,15 @@ func (f *geometry) overlaps(g *geometry, thickness float64) bool {
 	return false
 }
 
-// splits reports whether the line of a link passes between the ends of one of g's.
-func (f *geometry) splits(link int, g *geometry, other int) bool {
-	from := f.joints[link]
-	along := r2.Sub(f.joints[link+1], from)
-	return r2.Cross(along, r2.Sub(g.joints[other], from))*r2.Cross(along, r2.Sub(g.joints[other+1], from)) < 0
+// separates reports whether the other link lies wholly beyond one of this one's sides.
+// Rectangles overlap unless one of them separates the other.
+func (l *link) separates(other *link) bool {
+	low, high := r2.Vec{X: math.Inf(1), Y: math.Inf(1)}, r2.Vec{X: math.Inf(-1), Y: math.Inf(-1)}
+	for _, end := range [2]float64{0, other.length} {
+		for _, side := range [2]float64{-other.halfWidth, other.halfWidth} {
+			along, across := l.local(other.at(end, side))
+			low, high = r2.Vec{X: min(low.X, along), Y: min(low.Y, across)}, r2.Vec{X: max(high.X, along), Y: max(high.Y, across)}
+		}
+	}
+	return low.X > l.length || high.X < 0 || low.Y > l.halfWidth || high.Y < -l.halfWidth
 }

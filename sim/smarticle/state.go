@@ -3,6 +3,8 @@ package smarticle
 import (
 	"strconv"
 
+	"gonum.org/v1/gonum/spatial/r2"
+
 	"github.com/caliber/caliber/sim"
 )
 
@@ -30,18 +32,25 @@ func (c *Collective) State(dst []float64) []float64 {
 	return dst
 }
 
-// Draw returns the ring, and the arms and body of each robot, in a State.
+// Draw returns the ring, then the three links of each robot, and then the outline of
+// each body, in a State.
 func (c *Collective) Draw(state []float64) []sim.Shape {
 	shapes := []sim.Shape{{Form: sim.Ring, Points: []sim.Point{{}}, Radius: c.radius}}
+	var bodies []sim.Shape
 	arms := state[3*len(c.robots):]
 	for i := range c.robots {
 		pose := state[3*i:]
-		f := newGeometry([coordinates]float64{pose[0], pose[1], pose[2], arms[2*i], arms[2*i+1]}, c.settings.Arm)
-		links := sim.Shape{Form: sim.Line, Radius: c.settings.Thickness / 2, Colour: i + 1}
-		for _, p := range f.joints {
-			links.Points = append(links.Points, sim.Point(p))
+		g := newGeometry([coordinates]float64{pose[0], pose[1], pose[2], arms[2*i], arms[2*i+1]}, &c.settings)
+		line := func(points ...r2.Vec) sim.Shape {
+			s := sim.Shape{Form: sim.Line, Radius: c.settings.Thickness / 2, Colour: i + 1}
+			for _, p := range points {
+				s.Points = append(s.Points, sim.Point(p))
+			}
+			return s
 		}
-		shapes = append(shapes, links)
+		corners := g.points[2:]
+		shapes = append(shapes, line(g.points[0], g.links[leftArm].origin, g.links[rightArm].origin, g.points[1]))
+		bodies = append(bodies, line(append(corners, corners[0])...))
 	}
-	return shapes
+	return append(shapes, bodies...)
 }
