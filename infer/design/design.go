@@ -2,10 +2,10 @@
 // wanted configuration (Berrueta, Robot Thermodynamics, section 3.2).
 //
 // A driven collective gathers where it rattles least, and each drive has its own
-// rattling landscape. So the search needs no steady state: short rollouts say how
-// much less the target rattles than the places where the robots go otherwise.
-// Long simulations then choose among the best drives and mixes of them, and
-// fresh ones confirm the choice beside random drives.
+// rattling landscape. Short rollouts from random starts, which end once the robots
+// stop rattling, show where a drive gathers them. A survey and an evolution strategy
+// find drives that do so at the target. Long simulations then choose among those and
+// their mixes, and fresh ones confirm the choice beside random drives.
 package design
 
 import (
@@ -14,11 +14,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/caliber/caliber/infer/rattling"
 	"github.com/caliber/caliber/infer/simulate"
 	"github.com/caliber/caliber/internal/atomicfile"
-	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/internal/settings"
 	"github.com/caliber/caliber/sim"
@@ -31,7 +32,7 @@ import (
 // [rattling.Invariant] observables: a1, a2, ..., b1, b2, ... and alignment.
 type Study struct {
 	Seed     uint64  `yaml:"seed" help:"seed of all randomness"`
-	Runs     int     `yaml:"runs" help:"runs from random starts that confirm a drive" min:"2" max:"1e4"`
+	Runs     int     `yaml:"runs" help:"long runs from random starts that choose and confirm a drive" min:"2" max:"1e4"`
 	Duration float64 `yaml:"duration" help:"seconds in each; the second half counts" above:"0" max:"1e5"`
 
 	Target [][]float64 `yaml:"target" help:"wanted x, y and heading (rad) of each robot, up to a shift and a turn of them all"`
@@ -40,9 +41,9 @@ type Study struct {
 	CostFunc func(observables []float64) float64 `yaml:"-"`
 	Within   float64                             `yaml:"within" help:"the distance from the target, or the cost, that counts as near"`
 
-	Moves      int `yaml:"moves" help:"moves in a period, of which the last is the U" min:"2" max:"12"`
-	Rounds     int `yaml:"rounds" help:"rounds of the search" min:"1" max:"1000"`
-	Candidates int `yaml:"candidates" help:"drives tried in each round" min:"8" max:"1e4"`
+	Moves      int `yaml:"moves" help:"moves in a period, of which the last folds each robot into a U" min:"2" max:"12"`
+	Rounds     int `yaml:"rounds" help:"rounds in which the best drives of the survey are improved" min:"1" max:"1000"`
+	Candidates int `yaml:"candidates" help:"drives tried in the survey, and in each round" min:"8" max:"1e4"`
 	Baselines  int `yaml:"baselines" help:"random drives to compare the result with" min:"1" max:"1000"`
 
 	// Settings describe the robots. The search sets their drive, tables and start.
@@ -51,7 +52,7 @@ type Study struct {
 
 // Defaults returns a search for three robots, with no target yet.
 func Defaults() *Study {
-	return &Study{Runs: 12, Duration: 120, Within: 0.75, Moves: 3, Rounds: 10, Candidates: 32, Baselines: 20, Settings: smarticle.Defaults()}
+	return &Study{Runs: 32, Duration: 120, Within: 0.75, Moves: 6, Rounds: 6, Candidates: 96, Baselines: 20, Settings: smarticle.Defaults()}
 }
 
 // A Drive is one table of moves, or two that are mixed. A move has two arm angles
@@ -99,13 +100,14 @@ func (s *Study) Check() error {
 }
 
 const (
-	finalists = 8 // single drives that get long simulations
-	mixed     = 3 // the best of those, which are also tried in pairs
-	pairs     = mixed * (mixed - 1) / 2
+	mixed = 4 // the best finalists, which are also tried in pairs
+	pairs = mixed * (mixed - 1) / 2
 )
 
-// Steps implements [simulate.Study]. A step is one drive.
-func (s *Study) Steps() int { return s.Rounds*s.Candidates + finalists + pairs + 1 + s.Baselines }
+// Steps implements [simulate.Study]. A step is a stage of the survey, a round, or the long runs of one drive.
+func (s *Study) Steps() int {
+	return surveyStages + s.Rounds + searches + 1 + pairs + 1 + s.Baselines
+}
 
 // Run implements [simulate.Study]. It writes drive.yaml, the settings of robots
 // under the drive.
@@ -117,7 +119,7 @@ func (s *Study) Run(ctx context.Context, out simulate.Output) (Result, error) {
 	if out.Progress != nil {
 		p.progress = out.Progress
 	}
-	if err := p.findStarts(ctx); err != nil {
+	if err := p.scatter(ctx); err != nil {
 		return Result{}, err
 	}
 	r := Result{Study: *s, Times: sim.Times(0, p.periods()+1, p.period())}
@@ -138,8 +140,8 @@ func (s *Study) Run(ctx context.Context, out simulate.Output) (Result, error) {
 // choose returns the drive that keeps the robots near the target for longest. A mix
 // selects what both its drives do (Eq. 3.4), so it can shed their other attractors.
 func (p *problem) choose(ctx context.Context, drives []Drive) (Drive, error) {
-	key, runs := p.key.For("choose"), max(2, p.Runs/2)
-	trials, err := p.trials(ctx, drives, runs, key)
+	key := p.key.For("choose")
+	trials, err := p.trials(ctx, drives, key)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +153,7 @@ func (p *problem) choose(ctx context.Context, drives []Drive) (Drive, error) {
 			mixes = append(mixes, slices.Concat(b.drive, a.drive))
 		}
 	}
-	more, err := p.trials(ctx, mixes, runs, key)
+	more, err := p.trials(ctx, mixes, key)
 	return slices.MinFunc(append(trials, more...), byShare).drive, err
 }
 
@@ -161,7 +163,7 @@ func (p *problem) confirm(ctx context.Context, r *Result) error {
 	for i := range p.Baselines {
 		drives = append(drives, p.randomDrive(p.key.For("baseline").At(i), i%2 == 0))
 	}
-	trials, err := p.trials(ctx, drives, p.Runs, key)
+	trials, err := p.trials(ctx, drives, key)
 	if err != nil {
 		return err
 	}
@@ -171,11 +173,7 @@ func (p *problem) confirm(ctx context.Context, r *Result) error {
 		r.Baselines, r.BestBaseline = append(r.Baselines, t.share), max(r.BestBaseline, t.share)
 	}
 	r.Confirmed = r.Share-2*r.ShareError > r.BestBaseline
-	forecast, err := p.forecast(ctx, r.Drive, key)
-	if err != nil {
-		return err
-	}
-	r.TargetRattling, r.OtherRattling = forecast.target, forecast.other
+	r.TargetRattling, r.OtherRattling = p.rattling(own)
 
 	median := slices.Index(own.shares, slices.Sorted(slices.Values(own.shares))[p.Runs/2])
 	ring, err := smarticle.New(r.Drive.Apply(p.Settings), uint64(key.At(median)))
@@ -191,24 +189,26 @@ func (p *problem) confirm(ctx context.Context, r *Result) error {
 // A trial is some long runs under one drive, from random starts.
 type trial struct {
 	drive  Drive
+	q      []sim.Batch // the observables of each run, after each period
 	costs  [][]float64 // [run][period]
 	shares []float64   // of the second half of each run that is near the target
 	share  float64     // their mean
 }
 
-func (p *problem) trials(ctx context.Context, drives []Drive, runs int, key rng.Key) ([]trial, error) {
-	trials := make([]trial, len(drives))
+func (p *problem) trials(ctx context.Context, drives []Drive, key rng.Key) ([]trial, error) {
+	trials, runs := make([]trial, len(drives)), p.Runs
 	for i, d := range drives {
-		t, errs := trial{drive: d, costs: make([][]float64, runs), shares: make([]float64, runs)}, make([]error, runs)
-		parallel.For(runs, func(run int) {
-			var q sim.Batch
-			q, errs[run] = p.rollout(ctx, d, nil, p.periods(), key.At(run))
-			if errs[run] == nil {
-				t.costs[run] = p.costs(q)
+		t := trial{drive: d, q: make([]sim.Batch, runs), costs: make([][]float64, runs), shares: make([]float64, runs)}
+		err := each(runs, func(run int) error {
+			poses, err := p.rollout(ctx, d, p.periods(), 0, key.At(run))
+			if err == nil {
+				t.q[run] = p.observe(poses)
+				t.costs[run] = p.costs(t.q[run])
 				t.shares[run] = p.near(t.costs[run][p.periods()/2+1:])
 			}
+			return err
 		})
-		if err := cmp.Or(errs...); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		t.share = stat.Mean(t.shares, nil)
@@ -216,4 +216,25 @@ func (p *problem) trials(ctx context.Context, drives []Drive, runs int, key rng.
 		p.progress()
 	}
 	return trials, nil
+}
+
+// rattling returns the mean rattling of a trial's windows that start near the target, and of the
+// others. Each has one sample a period, so it shows no motion that repeats with the drive.
+func (p *problem) rattling(t trial) (target, other float64) {
+	const periods, resolution = 4, 0.03 // smaller motion does not count, in body lengths
+	var r, near, far []float64
+	for run, q := range t.q {
+		window, mirror := make(sim.Batch, len(q)), sim.NewBatch(len(q), periods+1)
+		for from := 0; from+periods < len(q[0]); from += periods {
+			for c := range q {
+				window[c] = q[c][from : from+periods+1]
+				floats.ScaleTo(mirror[c], -1, window[c])
+			}
+			// With its mirror image a window has no mean, so a steady drift counts as rattling.
+			r = append(r, rattling.Of(1, resolution*resolution, window, mirror))
+			inside := p.near(t.costs[run][from : from+1])
+			near, far = append(near, inside), append(far, 1-inside)
+		}
+	}
+	return stat.Mean(r, near), stat.Mean(r, far)
 }

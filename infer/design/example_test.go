@@ -19,6 +19,6 @@ func Example() {
 		log.Fatal(err)
 	}
 	moves := result.Drive[0]
-	fmt.Println(len(moves), "moves, of which the last is", moves[2])
-	// Output: 3 moves, of which the last is [90 90 90 90]
+	fmt.Println(len(moves), "moves of", len(moves[0]), "angles")
+	// Output: 6 moves of 4 angles
 }

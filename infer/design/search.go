@@ -4,154 +4,197 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"reflect"
 	"slices"
 	"sort"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
-	"github.com/caliber/caliber/infer/rattling"
-	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/rng"
 	"github.com/caliber/caliber/sim"
 )
 
-// The short rollouts that judge a drive.
 const (
-	fromTarget, fromAfar = 2, 6 // rollouts
-	rolloutPeriods       = 12
-	windowPeriods        = 4    // the last, over which rattling is measured
-	resolution           = 0.03 // smaller motion does not count, in body lengths
+	rolloutPeriods = 24
+	// settled is the change of the observables over a period below which robots have stopped rattling.
+	settled = 0.01
+
+	surveyStages = 3
+	searches     = 4 // drives of the survey that are improved
+	// The deviation of the samples about a drive, in degrees, falls from the first round to the last.
+	firstSpread, lastSpread = 25.0, 10.0
 )
 
-// A forecast is what short rollouts say of a drive's steady state.
-type forecast struct {
-	nearness      float64 // its mean; see [problem.nearness]
-	target, other float64 // mean rattling near the target and elsewhere
+// A candidate is the arm angles of a drive, move by move, in degrees.
+type candidate struct {
+	angles []float64
+	score  float64
 }
 
-// forecast weighs the place where each rollout ends by exp(-γR) (Eq. 3.3), with the
-// γ = 2/d of diffusion in d dimensions. A drive does well if the rollouts that end
-// near the target are many, and rattle less than the others.
-func (p *problem) forecast(ctx context.Context, d Drive, key rng.Key) (forecast, error) {
-	gamma := 2 / float64(len(p.observables.Names))
-	var r, nearness, near, far, weights []float64
-	for i := range fromTarget + fromAfar {
-		start := p.starts[key.At(i).IntN(len(p.starts))]
-		if i >= fromTarget { // from the nearest few of the scattered starts to any of them
-			reach := (float64(i-fromTarget) + key.At(i).Uniform()) / fromAfar
-			start = p.scattered[int(math.Pow(float64(len(p.scattered)), 0.5+0.5*reach))-1].poses
+func byScore(a, b *candidate) int { return cmp.Compare(b.score, a.score) }
+
+// search improves the best drives of a survey, and drops the worse half of them after each
+// third of the rounds (successive halving). It returns where each ended, and the survey's best.
+func (p *problem) search(ctx context.Context) (finalists []Drive, err error) {
+	all, err := p.survey(ctx, p.key.For("survey"))
+	if err != nil {
+		return nil, err
+	}
+	finalists = append(finalists, p.drive(all[0].angles))
+	for round := range p.Rounds {
+		running := all[:max(1, len(all)>>(3*round/p.Rounds))]
+		spread := firstSpread * math.Pow(lastSpread/firstSpread, float64(round)/float64(p.Rounds))
+		for _, c := range running {
+			if err := p.improve(ctx, c, max(1, p.Candidates/len(running)/2), spread, p.key.For("search").At(round)); err != nil {
+				return nil, err
+			}
 		}
-		q, err := p.rollout(ctx, d, start, rolloutPeriods, key.At(i))
+		slices.SortStableFunc(running, byScore)
+		p.progress()
+	}
+	for _, c := range all {
+		finalists = append(finalists, p.drive(c.angles))
+	}
+	return finalists, nil
+}
+
+// survey races random drives: each stage gives the best quarter four times the rollouts.
+// A rollout is also one of each image of its drive under a [symmetry], so a drive
+// counts as its best image, and each simulation tries up to 96 drives.
+func (p *problem) survey(ctx context.Context, key rng.Key) (best []*candidate, err error) {
+	type entrant struct {
+		candidate             // the best image
+		drawn, sums []float64 // the angles that are simulated, and the total score of each image
+	}
+	symmetries, all := symmetriesOf(p.Robots, key.For("symmetries")), make([]entrant, p.Candidates)
+	for i := range all {
+		angles := p.randomAngles(key.For("angles").At(i), func(u float64) float64 { return 360*u - 180 })
+		all[i] = entrant{drawn: angles, sums: make([]float64, len(symmetries))}
+	}
+	done := 0
+	for range surveyStages {
+		rollouts := 4 * p.Candidates / len(all)
+		err := each(len(all), func(i int) error {
+			e := &all[i]
+			for k := range rollouts {
+				poses, err := p.settle(ctx, e.drawn, key.At(done+k))
+				if err != nil {
+					return err
+				}
+				for image, s := range symmetries {
+					e.sums[image] += p.score(s.poses(poses))
+				}
+			}
+			image := floats.MaxIdx(e.sums)
+			e.candidate = candidate{symmetries[image].angles(e.drawn), e.sums[image] / float64(done+rollouts)}
+			return nil
+		})
 		if err != nil {
-			return forecast{}, err
+			return nil, err
 		}
-		window, mirror := make(sim.Batch, len(q)), sim.NewBatch(len(q), windowPeriods+1)
-		for c := range q {
-			window[c] = q[c][rolloutPeriods-windowPeriods:]
-			floats.ScaleTo(mirror[c], -1, window[c])
-		}
-		// With its mirror image a rollout has no mean, so a steady drift counts as rattling.
-		r = append(r, rattling.Of(1, resolution*resolution, window, mirror))
-		costs := p.costs(window)[1:]
-		near, far = append(near, p.near(costs)), append(far, 1-p.near(costs))
-		nearness, weights = append(nearness, p.nearness(costs)), append(weights, math.Exp(-gamma*r[i]))
+		slices.SortStableFunc(all, func(a, b entrant) int { return byScore(&a.candidate, &b.candidate) })
+		all, done = all[:max(searches, len(all)/4)], done+rollouts
+		p.progress()
 	}
-	return forecast{stat.Mean(nearness, weights), stat.Mean(r, near), stat.Mean(r, far)}, nil
+	for i := range searches {
+		best = append(best, &all[i].candidate)
+	}
+	return best, nil
 }
 
-// nearness grades costs, whatever their scale, by how rarely chance does as well:
-// it is 1 near the target, and falls to 0 as the logarithm of that share rises.
-func (p *problem) nearness(costs []float64) (mean float64) {
+// improve is one step of an evolution strategy on all moves but the last. Samples come in
+// antithetic pairs from one start, so the difference of their scores owes nothing to its luck.
+func (p *problem) improve(ctx context.Context, c *candidate, pairs int, spread float64, key rng.Key) error {
+	noise, scores := sim.NewBatch(pairs, len(c.angles)), sim.NewBatch(2, pairs)
+	for i, z := range noise {
+		key.For("angles").At(i).Normals(z[:len(z)-2*p.Robots])
+	}
+	err := each(2*pairs, func(i int) error {
+		pair, side := i/2, i%2
+		angles := floats.AddScaledTo(make([]float64, len(c.angles)), c.angles, spread*float64(1-2*side), noise[pair])
+		poses, err := p.settle(ctx, angles, key.At(pair))
+		if err == nil {
+			scores[side][pair] = p.score(poses)
+		}
+		return err
+	})
+	total := floats.Distance(scores[0], scores[1], 1)
+	if err != nil || total == 0 {
+		return err
+	}
+	for i, z := range noise {
+		floats.AddScaled(c.angles, spread*(scores[0][i]-scores[1][i])/total, z)
+	}
+	for arm, angle := range c.angles {
+		c.angles[arm] = reachable(angle)
+	}
+	c.score = (c.score + (floats.Sum(scores[0])+floats.Sum(scores[1]))/float64(2*pairs)) / 2
+	return nil
+}
+
+// settle returns the poses over the last third of a short rollout from a random start.
+func (p *problem) settle(ctx context.Context, angles []float64, key rng.Key) (sim.Batch, error) {
+	poses, err := p.rollout(ctx, p.drive(angles), rolloutPeriods, settled, key)
+	for c := range poses {
+		poses[c] = poses[c][rolloutPeriods*2/3+1:]
+	}
+	return poses, err
+}
+
+// score is the share of some poses that are near the target. The others earn a little by how rarely
+// chance does as well, which leads the search toward the target whatever the scale of the cost.
+func (p *problem) score(poses sim.Batch) (sum float64) {
 	rarity := func(cost float64) float64 {
-		better := sort.Search(len(p.scattered), func(i int) bool { return !(p.scattered[i].cost < cost) })
-		return math.Log(float64(len(p.scattered)+2) / float64(better+1))
+		better := sort.Search(len(p.chance), func(i int) bool { return !(p.chance[i] < cost) })
+		return math.Log(float64(len(p.chance)+2) / float64(better+1))
 	}
-	for _, cost := range costs {
-		grade := 1.0
-		if !(cost <= p.Within) {
-			grade = 0.7 * rarity(cost) / rarity(p.Within)
+	target := rarity(p.Within)
+	for _, cost := range p.costs(p.observe(poses)) {
+		switch {
+		case cost <= p.Within:
+			sum++
+		case cost > p.Within: // and not NaN
+			share := rarity(cost) / target
+			sum += share * share / 2
 		}
-		mean += grade / float64(len(costs))
 	}
-	return mean
+	return sum / float64(len(poses[0]))
 }
 
-// drive returns the drive whose moves, but for the last, have those angles.
+func reachable(angle float64) float64 { return max(-90, min(angle, 90)) }
+
+// drive returns the drive with those angles, in whole degrees.
 func (p *problem) drive(angles []float64) Drive {
-	moves := slices.Collect(slices.Chunk(slices.Clone(angles), 2*p.Robots))
-	for _, move := range moves {
-		for arm, angle := range move {
-			move[arm] = math.Round(max(-90, min(angle, 90)))
-		}
+	whole := make([]float64, len(angles))
+	for i, angle := range angles {
+		whole[i] = math.Round(reachable(angle)) + 0 // never -0
 	}
-	return Drive{append(moves, slices.Repeat([]float64{90}, 2*p.Robots))}
+	return Drive{slices.Collect(slices.Chunk(whole, 2*p.Robots))}
+}
+
+// randomAngles returns moves whose angles are a function of uniform draws, and then a [problem.fold].
+func (p *problem) randomAngles(key rng.Key, angle func(uniform float64) float64) (angles []float64) {
+	for i := range 2 * p.Robots * (p.Moves - 1) {
+		angles = append(angles, reachable(angle(key.At(i).Uniform())))
+	}
+	return append(angles, p.fold(key)...)
+}
+
+// fold returns a move that makes each robot a U, which opens forward or backward at random.
+func (p *problem) fold(key rng.Key) (angles []float64) {
+	for robot := range p.Robots {
+		angle := float64(180*key.For("fold").At(robot).IntN(2) - 90)
+		angles = append(angles, angle, angle)
+	}
+	return angles
 }
 
 // randomDrive draws each angle from ±90°, as the thesis's drives have them, or
 // else evenly from between the two.
 func (p *problem) randomDrive(key rng.Key, extreme bool) Drive {
-	angles := make([]float64, 2*p.Robots*(p.Moves-1))
-	for i := range angles {
-		angles[i] = 180*key.At(i).Uniform() - 90
+	return p.drive(p.randomAngles(key, func(u float64) float64 {
 		if extreme {
-			angles[i] = math.Copysign(90, angles[i])
+			return math.Copysign(90, u-0.5)
 		}
-	}
-	return p.drive(angles)
-}
-
-// search is the cross-entropy method on the arm angles. The best drives of a round
-// are judged again in the next, on new rollouts, so luck does not keep them there.
-// It returns the finalists: the best new drive of each of the last rounds, which
-// differ more than the best few of one round do, and so mix to more effect.
-func (p *problem) search(ctx context.Context) ([]Drive, error) {
-	const firstSpread, leastSpread, memory = 90, 10, 0.3
-	type candidate struct {
-		angles      []float64
-		sum, judged float64 // of its forecasts
-	}
-	n := 2 * p.Robots * (p.Moves - 1)
-	mean, spread := make([]float64, n), slices.Repeat([]float64{firstSpread}, n)
-	var elite []candidate
-	var best []Drive // latest first
-	for round := range p.Rounds {
-		key, all := p.key.For("search").At(round), elite
-		for len(all) < p.Candidates {
-			angles := make([]float64, n)
-			key.For("angles").At(len(all)).Normals(angles)
-			floats.Mul(angles, spread)
-			floats.Add(angles, mean)
-			all = append(all, candidate{angles: angles})
-		}
-		errs := make([]error, len(all))
-		parallel.For(len(all), func(i int) {
-			var f forecast
-			f, errs[i] = p.forecast(ctx, p.drive(all[i].angles), key) // the same starts for all
-			all[i].sum, all[i].judged = all[i].sum+f.nearness, all[i].judged+1
-			p.progress()
-		})
-		if err := cmp.Or(errs...); err != nil {
-			return nil, err
-		}
-		slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(b.sum/b.judged, a.sum/a.judged) })
-		elite = all[:p.Candidates/4]
-		for _, c := range elite {
-			d := p.drive(c.angles)
-			if !slices.ContainsFunc(best, func(other Drive) bool { return reflect.DeepEqual(other, d) }) {
-				best = slices.Insert(best, 0, d)
-				break
-			}
-		}
-		values := make([]float64, len(elite))
-		for i := range n {
-			for k, c := range elite {
-				values[k] = c.angles[i]
-			}
-			m, s := stat.MeanStdDev(values, nil)
-			mean[i], spread[i] = memory*mean[i]+(1-memory)*m, max(leastSpread, memory*spread[i]+(1-memory)*s)
-		}
-	}
-	return best[:min(len(best), finalists)], nil
+		return 180*u - 90
+	}))
 }
