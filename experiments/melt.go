@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -12,7 +13,6 @@ import (
 	"github.com/caliber/caliber/infer/rattling"
 	"github.com/caliber/caliber/report"
 	"github.com/caliber/caliber/sim/smarticle"
-	"github.com/caliber/caliber/vec"
 )
 
 func driveRandomness(ctx context.Context, s size) (result, error) {
@@ -88,52 +88,65 @@ func (m melting) run(ctx context.Context, s size) (r result, err error) {
 }
 
 // predict compares a [rattling.Melt] with what was observed at the configurations of the
-// ordered steady state. Its R comes from the first value and the mean rattling at the
-// last. As in the thesis, γ and the normalisation are fitted: one pair for all values.
+// ordered steady state. It is given the first and the last value. As in the thesis γ is
+// fitted, but at the middle value alone, so that the others test the prediction.
 func (m melting) predict(r *result, steady []rattling.Windows, observed []rattling.Density) {
-	melt := rattling.Melt{Dimensions: len(steady[0].Q), Disordered: stat.Mean(steady[len(steady)-1].R, nil)}
+	last, middle := len(m.values)-1, len(m.values)/2
+	melt := rattling.Melt{Dimensions: len(steady[0].Q), Disordered: stat.Mean(steady[last].R, nil)}
+	disorder := func(value float64) float64 { return min(1, m.disorder(value)/m.disorder(m.values[last])) }
 	rattlingAt := func(value float64) (predicted []float64) {
 		for _, ordered := range observed[0].NearR { // less noisy than a window's own R
-			predicted = append(predicted, melt.Rattling(ordered, m.disorder(value)))
+			predicted = append(predicted, melt.Rattling(ordered, disorder(value)))
 		}
 		return predicted
 	}
-	var allR, allLogP []float64
-	for i, value := range m.values {
-		allR, allLogP = append(allR, rattlingAt(value)...), append(allLogP, observed[i].LogP...)
-	}
-	level, slope := stat.LinearRegression(allR, allLogP, nil, false)
-	logP := func(value float64) []float64 {
-		predicted := rattlingAt(value)
-		vec.Affine(predicted, slope, predicted, level)
+	densityAt := func(value, gamma float64) (predicted []float64) {
+		for i, ordered := range observed[0].LogP {
+			predicted = append(predicted, melt.LogDensity(ordered, observed[last].LogP[i], disorder(value), gamma))
+		}
 		return predicted
 	}
-	var predictedR, measuredR, predictedLogP, measuredLogP, aboveFloor, correlations []float64
+	misfit := func(gamma float64) float64 {
+		return rmsError(densityAt(m.values[middle], gamma), observed[middle].LogP)
+	}
+	gamma := slices.MinFunc(floats.LogSpan(make([]float64, 100), 0.1, 10), func(a, b float64) int { return cmp.Compare(misfit(a), misfit(b)) })
+
+	var predictedR, measuredR, predictedLogP, measuredLogP, aboveFloor, errs, plainErrs, correlations, fromRattling []float64
 	for i, value := range m.values {
-		seen, floor := observed[i], melt.Rattling(math.Inf(-1), m.disorder(value))
+		seen, floor, logP := observed[i], melt.Rattling(math.Inf(-1), disorder(value)), densityAt(value, gamma)
 		predictedR, measuredR = append(predictedR, stat.Mean(rattlingAt(value), nil)), append(measuredR, stat.Mean(seen.NearR, nil))
-		predictedLogP, measuredLogP = append(predictedLogP, stat.Mean(logP(value), nil)), append(measuredLogP, stat.Mean(seen.LogP, nil))
 		above := floats.Count(func(near float64) bool { return near >= floor }, seen.NearR)
 		aboveFloor = append(aboveFloor, 100*float64(above)/float64(len(seen.NearR)))
-		correlations = append(correlations, stat.Correlation(observed[0].NearR, seen.LogP, nil))
+		if i == 0 || i == last {
+			continue
+		}
+		plain := floats.ScaleTo(make([]float64, len(logP)), 1-disorder(value), observed[0].LogP)
+		floats.AddScaled(plain, disorder(value), observed[last].LogP)
+		predictedLogP, measuredLogP = append(predictedLogP, stat.Mean(logP, nil)), append(measuredLogP, stat.Mean(seen.LogP, nil))
+		errs, plainErrs = append(errs, rmsError(logP, seen.LogP)), append(plainErrs, rmsError(plain, seen.LogP))
+		correlations = append(correlations, stat.Correlation(logP, seen.LogP, nil))
+		fromRattling = append(fromRattling, -stat.Correlation(rattlingAt(value), seen.LogP, nil))
 	}
-	floats.Scale(-1, correlations)
 	r.add("Mean R of the ordered configurations, predicted", listed("%.1f", predictedR), nil)
 	r.add("The same, measured", listed("%.1f", measuredR), "rising")
 	r.add("Those above the predicted floor of R (%)", listed("%.0f", aboveFloor), "all")
-	r.add("Their mean log p, predicted", listed("%.1f", predictedLogP), nil)
+	r.add(fmt.Sprint("γ of the prediction, fitted at ", m.values[middle]), fmt.Sprintf("%.2f", gamma), m.publishedGamma)
+	r.add("Their mean log p at "+listed("%g", m.values[1:last])+", predicted", listed("%.1f", predictedLogP), nil)
 	r.add("The same, measured", listed("%.1f", measuredLogP), "it follows the prediction")
-	r.add("γ of the prediction, fitted", -slope, m.publishedGamma)
-	r.add("Correlation of predicted with observed log p, over all values", -stat.Correlation(allR, allLogP, nil), nil)
-	r.add("Correlation of −log p with the R measured at 0, at each value", listed("%.2f", correlations), "positive")
-	r.draw("Ordered configurations; dashes are predicted", m.densityPlot(observed, logP))
+	r.add("Root mean square error in one configuration's log p", listed("%.1f", errs), nil)
+	r.add("The same if log p is interpolated linearly in the disorder", listed("%.1f", plainErrs), nil)
+	r.add("Correlation of predicted with measured log p", listed("%.2f", correlations), "positive")
+	r.add("The same if it is predicted from R at 0 alone", listed("%.2f", fromRattling), "positive")
+	r.draw("Ordered configurations; dashes are predicted", m.densityPlot(observed, func(value float64) []float64 { return densityAt(value, gamma) }))
 }
 
-// densityPlot follows some configurations, and the mean of each third by rattling with its prediction.
+func rmsError(a, b []float64) float64 { return floats.Distance(a, b, 2) / math.Sqrt(float64(len(a))) }
+
+// densityPlot follows some configurations, and the mean of each third by its first density with its prediction.
 func (m melting) densityPlot(observed []rattling.Density, predicted func(value float64) []float64) report.Plot {
 	plot, n := report.Plot{X: m.axis, Y: "log p"}, len(observed[0].NearR)
 	order := make([]int, n)
-	floats.ArgsortStable(slices.Clone(observed[0].NearR), order)
+	floats.ArgsortStable(slices.Clone(observed[0].LogP), order)
 	follow := func(s report.Series, values []float64, logP func(i int) []float64, windows []int) {
 		for i, value := range values {
 			all, mean := logP(i), 0.0
@@ -149,7 +162,7 @@ func (m melting) densityPlot(observed []rattling.Density, predicted func(value f
 		follow(report.Series{Style: report.Faint, Colour: report.Grey}, m.values, measured, order[k:k+1])
 	}
 	fine := append([]float64{0}, floats.LogSpan(make([]float64, 30), m.values[1]/10, m.values[len(m.values)-1])...)
-	for third, name := range []string{"lowest third of R", "middle", "highest"} {
+	for third, name := range []string{"rarest third at 0", "middle", "commonest"} {
 		windows := order[third*n/3 : (third+1)*n/3]
 		follow(report.Series{Name: name, Style: report.Scatter, Colour: third + 1}, m.values, measured, windows)
 		follow(report.Series{Style: report.Dashed, Colour: third + 1}, fine, func(i int) []float64 { return predicted(fine[i]) }, windows)

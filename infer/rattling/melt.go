@@ -49,3 +49,14 @@ func (m Melt) Rattling(ordered, disorder float64) float64 {
 	half := float64(m.Dimensions) / 2
 	return half * floats.LogSumExp([]float64{math.Log1p(-disorder) + ordered/half, math.Log(disorder) + m.Disordered/half})
 }
+
+// LogDensity returns log p at a configuration, from its log p in the ordered and in the fully
+// disordered system. Eq. 3.3 turns the bound into the power mean
+//
+//	p^(-κ) = (1 - v) p₀^(-κ) + v p₁^(-κ),  κ = 2/(γd),
+//
+// up to the normalisation. At the γ = 2/d of diffusion this is Eq. 3.4 with weights.
+func (m Melt) LogDensity(ordered, disordered, disorder, gamma float64) float64 {
+	m.Disordered = -disordered / gamma
+	return -gamma * m.Rattling(-ordered/gamma, disorder)
+}

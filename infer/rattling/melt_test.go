@@ -48,5 +48,6 @@ func TestMeltPredictsADiffusion(t *testing.T) {
 	if share(0)-observed < 0.15 {
 		t.Errorf("the share only fell from %.2f to %.2f", share(0), observed)
 	}
+	must.Near(t, "p ∝ 1/D", m.LogDensity(-math.Log(1e-3), -math.Log(disordered), disorder, 2), -math.Log((1-disorder)*1e-3+disorder*disordered), 1e-12)
 	must.Near(t, "floor", m.Rattling(math.Inf(-1), disorder), math.Log(2*disorder*disordered)/2, 1e-12)
 }
