@@ -14,7 +14,7 @@ func DriveDesign(r design.Result) Simulation {
 	s := Simulation{Plan: simulate.Plan{Seed: study.Seed, Runs: study.Runs, Duration: study.Duration}, Tables: map[string]Table{}}
 	verdict := Stat{Label: "confirmed", Value: "yes"}
 	if !r.Confirmed {
-		verdict.Value, verdict.Note = "no", "(try more rounds, more moves or a wider within; no drive may favour this target)"
+		verdict.Value, verdict.Note = "no", "(try more candidates, more runs or a wider within; no drive may favour this target)"
 	}
 	s.Summary = Summary{
 		{Label: "time near the target", Value: 100 * r.Share, Note: fmt.Sprintf("%% ± %.2g", 100*r.ShareError)},

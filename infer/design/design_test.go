@@ -91,7 +91,7 @@ func TestRefusals(t *testing.T) {
 		"a4":                        func(s *Study) { s.Cost = "a4" },
 		"for 2 to 12":               func(s *Study) { s.Cost, s.Robots = "a1", 1 },
 		"the search sets drive":     func(s *Study) { s.Cost, s.Drive = "a1", "A" },
-		"must hold 6 periods":      func(s *Study) { s.Cost, s.Duration = "a1", 5 },
+		"must hold 6 periods":       func(s *Study) { s.Cost, s.Duration = "a1", 5 },
 		"no way to fit the robots":  func(s *Study) { s.Target = [][]float64{{9, 0, 0}, {0, 9, 0}, {0, 0, 0}} },
 	} {
 		s := Defaults()
