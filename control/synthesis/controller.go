@@ -55,11 +55,12 @@ type memory struct {
 	plan     []float64
 	policy   pontryagin.Policy
 	habits   []habit
-	begun    bool // the plan has been searched for
+	begun    bool // the first plan has been searched for
+	untried  int  // starts that are yet to challenge the plan; see reconsider
 }
 
 func (m *memory) clone() memory {
-	return memory{m.inFlight, slices.Clone(m.plan), m.policy.Clone(), slices.Clone(m.habits), m.begun}
+	return memory{m.inFlight, slices.Clone(m.plan), m.policy.Clone(), slices.Clone(m.habits), m.begun, m.untried}
 }
 
 // newController returns a controller that still needs its horizon; see chooseHorizon.

@@ -17,7 +17,28 @@ func (c *controller) replan(ctx context.Context, m *memory, x []float64, step in
 		c.search(ctx, m, x, step, key.For("first"))
 	}
 	m.begun = true
-	return c.improve(ctx, m, x, step, key)
+	if m.untried == 0 {
+		return c.improve(ctx, m, x, step, key)
+	}
+	challenger := c.starts(m, key.At(step))[startCount-m.untried]
+	if err := c.improve(ctx, m, x, step, key); err != nil || !c.hasTime(ctx) {
+		return err
+	}
+	c.grow(&challenger, x)
+	c.refiner.Improve(&challenger.policy, challenger.plan, c.lookAhead(c.plannedStep, m, x), 4)
+	if challenger.cost() < m.cost() {
+		m.plan, m.policy = challenger.plan, challenger.policy
+	}
+	m.untried--
+	return nil
+}
+
+// reconsider has each start challenge a plan that events may have overtaken. They take a step
+// each, since a machine cannot wait for a whole search.
+func (c *controller) reconsider(m *memory) {
+	if c.refiner != nil {
+		m.untried = startCount
+	}
 }
 
 // search takes the best of several local searches, since rest is often a local optimum, as it is
@@ -35,8 +56,8 @@ func (c *controller) search(ctx context.Context, m *memory, x []float64, step in
 		}
 	}
 	for i := range trials {
-		if trials[i].grown && c.hasTime(ctx) {
-			c.refiner.Grow(&trials[i].policy, trials[i].plan, c.lookAhead(c.plannedStep, m, x))
+		if c.hasTime(ctx) {
+			c.grow(&trials[i], x)
 		}
 		polish(&trials[i].memory, 3)
 	}
@@ -67,10 +88,18 @@ type start struct {
 	grown bool
 }
 
-// starts returns the agent's feedback if it has any; its plan; plans
-// that are grown from it, and from a short push toward either of two opposite corners of the
-// bounds; and random actions that are each held for a quarter of the horizon.
-func (c *controller) starts(m *memory, key rng.Key) (starts []start) {
+func (c *controller) grow(s *start, x []float64) {
+	if s.grown {
+		c.refiner.Grow(&s.policy, s.plan, c.lookAhead(c.plannedStep, &s.memory, x))
+	}
+}
+
+const startCount = 7
+
+// starts returns the agent's plan without its feedback; plans that are grown from it, and from a
+// short push toward either of two opposite corners of the bounds; and random actions that are
+// each held for a quarter of the horizon.
+func (c *controller) starts(m *memory, key rng.Key) []start {
 	n := len(c.spec.Low)
 	// changed sets the plan's first steps to shares of the way between the bounds.
 	changed := func(steps int, share func(step, action int) float64) memory {
@@ -85,12 +114,9 @@ func (c *controller) starts(m *memory, key rng.Key) (starts []start) {
 	horizon := len(m.plan) / n
 	corner := func(_, action int) float64 { return math.Round(key.For("corner").At(action).Uniform()) }
 	opposite := func(_, action int) float64 { return 1 - corner(0, action) }
-	if m.policy.Steps() > 0 {
-		starts = append(starts, start{m.clone(), false})
-	}
 	push := (horizon + 5) / 6
-	starts = append(starts, start{changed(0, nil), false}, start{changed(0, nil), true}, start{changed(push, corner), true}, start{changed(push, opposite), true})
-	for i := range 3 {
+	starts := []start{{changed(0, nil), false}, {changed(0, nil), true}, {changed(push, corner), true}, {changed(push, opposite), true}}
+	for i := range startCount - len(starts) {
 		random := func(step, action int) float64 { return key.At(1 + i).At(4 * step / horizon).At(action).Uniform() }
 		starts = append(starts, start{changed(horizon, random), false})
 	}

@@ -282,5 +282,8 @@ func (l *Live) Set(assignments ...string) (err error) {
 		return err
 	}
 	c.scales().spans = r.scales().spans // the units of what has been learned of the plant
+	if a := &r.Agents[0]; a.untried == 0 {
+		r.reconsider(&a.memory)
+	}
 	return l.adopt(c)
 }

@@ -197,13 +197,14 @@ func (l *Live) unexpected(k int) error {
 }
 
 // jump deals with a reading that no step of the model explains, as after a reset or a blow.
-// It says nothing of the plant's gains, delay or noise, and the plan is searched for afresh.
+// It says nothing of the plant's gains, delay or noise, and the plan is reconsidered.
 func (l *Live) jump(k int) {
 	r, a, g := l.run, &l.run.Agents[0], &l.gauges[k]
 	l.rival = &rival{slices.Clone(l.predicted), a.clone(), l.unexpected(k)}
 	r.take(make([]float64, len(r.action)), &l.rival.memory)
 	l.Jumps++
-	l.trusted, a.begun = false, false
+	l.trusted = false
+	r.reconsider(&a.memory)
 	if size := math.Abs(r.next[k] - l.predicted[k]); g.turn == 0 && !g.warned && math.Abs(size-2*math.Pi) < g.bound()/8 {
 		g.warned = true
 		l.Notify(fmt.Errorf("step %d: %s jumped by 2π; if it is an angle, list it in the model's angles", r.Steps+1, r.spec.States[k]))

@@ -12,7 +12,7 @@ import (
 
 // savedFlags name a trained agent.
 type savedFlags struct {
-	Folder string `arg:"" name:"run" help:"Folder of a training run."`
+	Folder string `arg:"" name:"run" help:"Folder of a training run or, for act, a model's YAML file."`
 	Best   bool   `help:"Use the agent with the best median of five returns in a row, not the latest."`
 	seedFlag
 	threadsFlag
