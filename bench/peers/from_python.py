@@ -1,8 +1,10 @@
-"""Time the Python package beside its peers: from_python.py [train|msd|bridge|mppi|small ...]."""
+"""Time the Python package beside its peers: from_python.py [CASE ...], from CASES."""
 
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,46 +80,64 @@ def bridge() -> None:
     row("bridge, 2,000 points", median_ms(ours), "POT", median_ms(theirs, 0))
 
 
-def mppi() -> None:
-    """One step of a unicycle's controller, with the same two functions in NumPy and PyTorch."""
+def drive(library: Any, x: Any, u: Any) -> Any:
+    """A unicycle's step, in NumPy or PyTorch."""
+    speed, heading = u[:, 0], x[:, 2]
+    rates = [speed * library.cos(heading), speed * library.sin(heading), u[:, 1]]
+    return x + 0.05 * library.stack(rates, 1)
+
+
+def cost(x: Any, u: Any) -> Any:
+    return (x[:, 0] - 3) ** 2 + (x[:, 1] - 2) ** 2
+
+
+def bare_update(samples: int, horizon: int) -> float:
+    """The least that an MPPI in PyTorch must do."""
     import torch
 
-    def drive(library: Any, x: Any, u: Any) -> Any:
-        speed, heading = u[:, 0], x[:, 2]
-        rates = [speed * library.cos(heading), speed * library.sin(heading), u[:, 1]]
-        return x + 0.05 * library.stack(rates, 1)
+    plan = torch.zeros(horizon, 2)
 
-    def cost(x: Any, u: Any) -> Any:
-        return (x[:, 0] - 3) ** 2 + (x[:, 1] - 2) ** 2
+    def act() -> None:
+        with torch.inference_mode():
+            actions = (plan + 0.5 * torch.randn(samples, horizon, 2)).clamp(-1, 1)
+            x, total = torch.zeros(samples, 3), torch.zeros(samples)
+            for t in range(horizon):
+                x = drive(torch, x, actions[:, t])
+                total += cost(x, actions[:, t])
+            mean = torch.einsum("k,kta->ta", torch.softmax(-total, 0), actions)
+            plan[:-1], plan[-1] = mean[1:], 0
 
-    def in_torch(samples: int, horizon: int) -> float:
-        plan = torch.zeros(horizon, 2)
+    return median_ms(act, 1)
 
-        def act() -> None:
-            with torch.inference_mode():
-                actions = (plan + 0.5 * torch.randn(samples, horizon, 2)).clamp(-1, 1)
-                x, total = torch.zeros(samples, 3), torch.zeros(samples)
-                for t in range(horizon):
-                    x = drive(torch, x, actions[:, t])
-                    total += cost(x, actions[:, t])
-                mean = torch.einsum("k,kta->ta", torch.softmax(-total, 0), actions)
-                plan[:-1], plan[-1] = mean[1:], 0
 
-        return median_ms(act)
+def library_update(samples: int, horizon: int) -> float:
+    import pytorch_mppi
+    import torch
+
+    size = {"num_samples": samples, "horizon": horizon}
+    bounds = {"u_min": -torch.ones(2), "u_max": torch.ones(2)}
+    controller = pytorch_mppi.MPPI(
+        partial(drive, torch), cost, 3, torch.eye(2) / 4, **size, **bounds
+    )
+    return median_ms(lambda: controller.command(torch.zeros(3)), 1)
+
+
+def mppi(peer: str, update: Callable[[int, int], float]) -> None:
+    """One step of a unicycle's controller, with the same samples, horizon, noise and lambda."""
 
     def ours(*model: Any, **settings: Any) -> float:
         with caliber.MPPI(*model, lambda_=1, noise=0.5, passes=1, **settings) as controller:
-            return median_ms(lambda: controller.act([0, 0, 0]))
+            return median_ms(lambda: controller.act([0, 0, 0]), 1)
 
     for samples, horizon in ((256, 20), (1024, 30), (8192, 50)):
         size = {"samples": samples, "horizon": horizon}
-        theirs = in_torch(samples, horizon)
         formulas = ours("examples/models/unicycle.yaml", **size)
-        functions = ours(lambda x, u: drive(np, x, u), cost, low=[-1, -1], high=1, **size)
+        functions = ours(partial(drive, np), cost, low=[-1, -1], high=1, **size)
         plain = ours("examples/models/unicycle.yaml", **size, **PLAIN)
-        row(f"MPPI {samples} x {horizon}, formulas, plain", plain, "PyTorch", theirs)
-        row(f"MPPI {samples} x {horizon}, formulas", formulas, "PyTorch", theirs)
-        row(f"MPPI {samples} x {horizon}, NumPy", functions, "PyTorch", theirs)
+        theirs = update(samples, horizon)
+        row(f"MPPI {samples} x {horizon}, formulas, plain", plain, peer, theirs)
+        row(f"MPPI {samples} x {horizon}, formulas", formulas, peer, theirs)
+        row(f"MPPI {samples} x {horizon}, NumPy", functions, peer, theirs)
 
 
 def small() -> None:
@@ -128,8 +148,15 @@ def small() -> None:
     )
 
 
-CASES = {"train": train, "msd": msd, "bridge": bridge, "mppi": mppi, "small": small}
+CASES: dict[str, Callable[[], None]] = {
+    "train": train,
+    "msd": msd,
+    "bridge": bridge,
+    "mppi": partial(mppi, "PyTorch", bare_update),
+    "small": small,
+    "pytorch_mppi": partial(mppi, "pytorch_mppi", library_update),  # only when it is named
+}
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or CASES:
+    for name in sys.argv[1:] or list(CASES)[:-1]:
         CASES[name]()
