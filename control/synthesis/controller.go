@@ -112,7 +112,7 @@ func (c *controller) refines() bool {
 func (c *controller) setHorizon(steps int) (err error) {
 	c.settings.Planner.Horizon = steps
 	s, planned := c.settings.Planner, c.task
-	planned.System = c.correction.of(planned.System)
+	planned.System = c.corrected(planned.System)
 	whole := planned
 	c.plannedStep = sim.Single(planned.System)
 	if s.Alpha == 0 {

@@ -9,14 +9,14 @@ import (
 // change between steps. The zero value is none.
 type correction struct{ gains, drift []float64 }
 
-// of returns the corrected system. One that another process simulates has no drift.
-func (c correction) of(system sim.System) sim.System {
+// corrected returns the system with the correction. One that another process simulates has no drift.
+func (c correction) corrected(system sim.System) sim.System {
 	if c.gains == nil {
 		return system
 	} else if remote, ok := system.(sim.Remote); ok {
 		return correctedRemote{remote, correction{gains: c.gains}}
 	}
-	return corrected{system, c}
+	return correctedSystem{system, c}
 }
 
 func (c correction) stepper(system sim.System, samples int) sim.Step {
@@ -38,12 +38,12 @@ func (c correction) scale(dst, u sim.Batch) sim.Batch {
 	return dst
 }
 
-type corrected struct {
+type correctedSystem struct {
 	sim.System
 	correction
 }
 
-func (s corrected) Stepper(samples int) sim.Step { return s.stepper(s.System, samples) }
+func (s correctedSystem) Stepper(samples int) sim.Step { return s.stepper(s.System, samples) }
 
 type correctedRemote struct {
 	sim.Remote

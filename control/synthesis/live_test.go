@@ -123,7 +123,7 @@ cost: wrap(angle/unit)^2 + 0.1*spin^2 + 0.001*torque^2`
 
 // swing returns the cost of 200 steps of a model that is its own plant. Before each, read may
 // change the state, or its copy that the controller gets.
-func swing(t *testing.T, r *synthesis.Recipe, read func(step int, x, reading []float64)) (*synthesis.Live, float64) {
+func swing(r *synthesis.Recipe, read func(step int, x, reading []float64)) (*synthesis.Live, float64) {
 	task, live := must.Get(r.Plant()), must.Get(r.Live())
 	spec, step, total := task.System.Spec(), sim.Single(task.System), 0.0
 	cost, x := task.Cost.Sum().Single(spec), spec.Start
@@ -143,9 +143,9 @@ func swing(t *testing.T, r *synthesis.Recipe, read func(step int, x, reading []f
 func TestAWrappedAngleNeedNotBeDeclared(t *testing.T) {
 	for _, unit := range []float64{1, 180 / math.Pi} {
 		r, turn := recipe(t, write(t, pendulum), "horizon=60", "samples=64", fmt.Sprint("system.unit=", unit)), 2*math.Pi*unit
-		_, want := swing(t, r, func(int, []float64, []float64) {})
+		_, want := swing(r, func(int, []float64, []float64) {})
 		for _, low := range []float64{-turn / 2, 0} { // the second wraps where it balances
-			live, got := swing(t, r, func(_ int, _, reading []float64) { reading[0] -= turn * math.Floor((reading[0]-low)/turn) })
+			live, got := swing(r, func(_ int, _, reading []float64) { reading[0] -= turn * math.Floor((reading[0]-low)/turn) })
 			if math.Abs(got/want-1) > 0.05 || live.Jumps+live.BadReadings > 0 {
 				t.Errorf("wrapped from %g, it costs %v against %v, with %d jumps", low, got, want, live.Jumps)
 			}
@@ -155,7 +155,7 @@ func TestAWrappedAngleNeedNotBeDeclared(t *testing.T) {
 
 func TestGlitchesAndResetsDoNoLastingHarm(t *testing.T) {
 	r := recipe(t, write(t, pendulum), "horizon=60", "samples=64")
-	_, clean := swing(t, r, func(int, []float64, []float64) {})
+	_, clean := swing(r, func(int, []float64, []float64) {})
 	for name, c := range map[string]struct {
 		read       func(step int, x, reading []float64)
 		cost       float64
@@ -177,7 +177,7 @@ func TestGlitchesAndResetsDoNoLastingHarm(t *testing.T) {
 			}
 		}, 2 * clean, 1, 0},
 	} {
-		if live, cost := swing(t, r, c.read); cost > 1.1*c.cost || live.Jumps != c.jumps || live.BadReadings != c.bad {
+		if live, cost := swing(r, c.read); cost > 1.1*c.cost || live.Jumps != c.jumps || live.BadReadings != c.bad {
 			t.Errorf("with %s it costs %v against %v, with %d jumps and %d bad readings", name, cost, c.cost, live.Jumps, live.BadReadings)
 		}
 	}

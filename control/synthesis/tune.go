@@ -122,7 +122,7 @@ func (c *controller) trial(start []float64, horizon, steps int) (total float64, 
 	}
 	m, x, u := quick.newMemory(), slices.Clone(start), make([]float64, len(c.spec.Low))
 	quiet := 0 // steps in a row at whose cost a whole trial would add under 1 %
-	for step := 0; step < steps; step++ {
+	for step := range steps {
 		if step%(horizon/15) == 0 && quick.replan(context.Background(), &m, x, step, rng.Seed(s.Seed).For("trial")) != nil {
 			return math.Inf(1), false
 		}
