@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/caliber/caliber/control/barrier"
 	"github.com/caliber/caliber/env"
 	"github.com/caliber/caliber/internal/must"
 )
@@ -27,7 +28,7 @@ func TestAModelsEnvironmentStaysSafe(t *testing.T) {
 		"slow to stop":  {modelParameters(t, braking), 20},
 		"the cart-pole": {must.Get(env.ReadFormula("../examples/models/cartpole.yaml")), 2},
 	} {
-		e, filter := must.Get(c.parameters.Env()), must.Get(env.FilterOf(c.parameters))
+		e, filter := must.Get(c.parameters.Env()), must.Get(barrier.FromTask(must.Get(c.parameters.(*env.Defined).Task())))
 		x, farthest := make([]float64, e.Spec().Observations), 0.0
 		for seed := range uint64(3) {
 			must.Succeed(t, e.Reset(x, seed))

@@ -62,20 +62,6 @@ func safeStarts(t task.Task) func([]float64, *rand.Rand) {
 	}
 }
 
-// FilterOf returns the safety filter that the environment of those parameters applies,
-// for acting without that environment. It is nil if there is none.
-func FilterOf(parameters Parameters) (barrier.Filter, error) {
-	defined, ok := parameters.(*Defined)
-	if !ok {
-		return nil, nil
-	}
-	t, err := defined.Task()
-	if err != nil {
-		return nil, err
-	}
-	return barrier.FromTask(t)
-}
-
 // factsOf returns what a task says of its state, if that is the observation. By default
 // the entropy is over all but the angles and the clock.
 func factsOf(t task.Task) Facts {

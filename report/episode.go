@@ -44,15 +44,17 @@ func forecastPlot(in run.Inspection, c int) Plot {
 	repeat, name := in.Summary.Repeat, observationName(in.Config, c)
 	actual := Series{Name: "real", Y: coordinate(in.Observations[:1+repeat*len(in.Forecast)], c)}
 	predicted := Series{Name: "predicted", Style: Markers, Y: append([]float64{actual.Y[0]}, coordinate(in.Forecast, c)...)}
-	for i, y := range predicted.Y {
+	for i := range predicted.Y {
 		predicted.X = append(predicted.X, float64(i*repeat))
-		if slices.Contains(in.Config.Spec.Angles, c) { // on the same turn as the real one
-			predicted.Y[i] = actual.Y[i*repeat] + math.Remainder(y-actual.Y[i*repeat], 2*math.Pi)
+	}
+	if slices.Contains(in.Config.Spec.Angles, c) { // the model adds up its changes, so the real angle must not wrap either
+		for i := 1; i < len(actual.Y); i++ {
+			actual.Y[i] = actual.Y[i-1] + math.Remainder(actual.Y[i]-actual.Y[i-1], 2*math.Pi)
 		}
 	}
 	return Plot{
 		Title: "Rollout of " + name, X: "step", Y: name, Series: []Series{actual, predicted},
-		Caption: "Predicted from the first observation and the actions alone.",
+		Caption: "Predicted from the first observation and the actions alone. Where the motion is unstable, as in balancing, even a good model drifts away.",
 	}
 }
 
@@ -73,7 +75,11 @@ func addTrace(page *Page, in run.Inspection) {
 	} else {
 		actions := Plot{Title: "Actions", X: "step", Y: "action", Caption: "As applied, exploration included."}
 		for i := range spec.Low {
-			actions.Series = append(actions.Series, Series{Name: fmt.Sprint("action ", i), Y: coordinate(in.Actions, i)})
+			name := fmt.Sprint("action ", i)
+			if i < len(spec.ActionNames) {
+				name = spec.ActionNames[i]
+			}
+			actions.Series = append(actions.Series, Series{Name: name, Y: coordinate(in.Actions, i)})
 		}
 		page.Add(actions)
 	}

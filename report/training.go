@@ -206,7 +206,7 @@ func addOutcomes(page *Page, in run.Inspection) {
 		steps, violations := episodeValues(in.Episodes, func(e run.Episode) float64 { return float64(e.Violations) })
 		_, interventions := episodeValues(in.Episodes, func(e run.Episode) float64 { return float64(e.Interventions) })
 		page.Add(Plot{
-			Title: "Safety", X: "step", Y: "steps in an episode",
+			Title: "Safety", X: "step", Y: "steps in an episode", Caption: "Interventions should fall as the agent learns where the filter acts.",
 			Series: []Series{{Name: "interventions", X: steps, Y: interventions}, {Name: "violations", X: steps, Y: violations}},
 		})
 	}
