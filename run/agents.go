@@ -48,6 +48,9 @@ func (c Config) presetSettings() any {
 // defaultSAC suits the horizon to the task, which SAC cannot do for itself.
 func (c Config) defaultSAC() sac.Settings {
 	s := sac.Defaults()
+	if len(c.Spec.Discrete) == len(c.Spec.Low) && c.Spec.Observations <= 16 {
+		s.Hidden, s.Tau = []int{64, 64}, 0.02
+	}
 	switch strings.Replace(c.TaskName, "python:", "gym:", 1) { // a live environment is labelled by its ID
 	case "pendulum", "gym:Pendulum-v1":
 		s.Hidden, s.Updates = []int{64, 64}, 1
