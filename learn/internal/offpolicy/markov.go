@@ -19,8 +19,8 @@ const (
 	longestLag     = 8    // of past actions
 	longestAverage = 4    // of past observations
 
-	// The least evidence of a hidden state. Fully observed robots give up to 0.03 and 0.02.
-	minGain, minShare = 0.05, 0.15
+	// The least evidence of a hidden state. Fully observed robots give up to 0.03, 0.02 and 0.005.
+	minGain, minShare, minReversal = 0.05, 0.15, 0.025
 
 	// noisyRepeat is the longest automatic repeat with noisy sensors. An agent sees only the
 	// observations at which it decides, so a longer one leaves it too few to average.
@@ -77,7 +77,7 @@ type evidence struct {
 }
 
 // noisy reports whether the sensors are.
-func (e evidence) noisy() bool { return e.reversing > minGain }
+func (e evidence) noisy() bool { return e.reversing > minReversal }
 
 // window returns the history that the evidence calls for.
 func (e evidence) window() (w window) {
