@@ -107,8 +107,8 @@ func (s *Shield) useModel(nominal task.Task, observe map[string]string) error {
 }
 
 func (s *Shield) useFormulas(safe string, backup []string) (err error) {
-	spec := s.spec
-	if s.safe, err = spec.funcOf(formula.CompileMargin("safe", safe, spec.symbols())); err != nil {
+	spec, observed := s.spec, Spec{Observations: s.spec.Observations, Names: s.spec.Names} // the formulas read no action
+	if s.safe, err = observed.funcOf(formula.CompileMargin("safe", safe, spec.symbols())); err != nil {
 		return err
 	}
 	plant := barrier.Plant{States: spec.Observations, Angles: spec.Angles, Low: spec.Low, High: spec.High, Discrete: spec.Discrete, Safe: s.safe}
@@ -116,13 +116,13 @@ func (s *Shield) useFormulas(safe string, backup []string) (err error) {
 		backup = slices.Repeat(backup, len(spec.Low))
 	}
 	for _, text := range backup {
-		action, err := spec.funcOf(formula.Compile("backup", text, spec.symbols(), nil))
+		action, err := observed.funcOf(formula.Compile("backup", text, spec.symbols(), nil))
 		if err != nil {
 			return err
 		}
 		plant.Backup = append(plant.Backup, action)
 	}
-	s.margin = s.safe.Single(sim.Spec{Start: make([]float64, spec.Observations), Low: spec.Low})
+	s.margin = s.safe.Single(sim.Spec{Start: make([]float64, spec.Observations)})
 	s.measure = func(observation []float64) []float64 { return observation }
 	s.learned, err = barrier.NewLearned(plant)
 	s.filter = s.learned

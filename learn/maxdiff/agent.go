@@ -154,7 +154,7 @@ func newLearner(m *offpolicy.Memory, s Settings, cost, safe task.Func, key rng.K
 		l.objective = formula{l.model, cost}
 	}
 	if safe != nil {
-		l.objective = constrained{l.objective, safe}
+		l.objective = constrained{l.objective, safe, m.Observations}
 	}
 	bound := l.objective.bound()
 	low, high := slices.Repeat([]float64{-bound}, m.Actions), slices.Repeat([]float64{bound}, m.Actions)

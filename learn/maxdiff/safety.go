@@ -11,7 +11,8 @@ import (
 // below all that stay in it.
 type constrained struct {
 	objective
-	safe task.Func // the margin h of an observation
+	safe         task.Func // the margin h of an observation
+	observations int       // the rows of a state that come before its history
 }
 
 // Roller implements mppi.Model. A rollout whose violation v = Σ max(0, -h(x[t])) is
@@ -27,7 +28,7 @@ func (c constrained) Roller(samples int) func(*mppi.Block) {
 		roll(b)
 		clear(violation)
 		for t, x := range b.States[1:] {
-			measure(margin, x, nil)
+			measure(margin, x[:c.observations], nil)
 			for k, h := range margin {
 				if h < 0 && t < b.Steps[k] {
 					violation[k] -= h
