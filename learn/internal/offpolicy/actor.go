@@ -80,7 +80,8 @@ func (a *actor) decide(ctx context.Context) error {
 	a.history.push(m.layout)
 	d.State, d.Key = slices.Grow(d.State[:0], m.States)[:m.States], rng.Seed(a.seed).At(a.age)
 	a.history.write(m.layout, d.State, a.history.observation)
-	if m.repeat == 0 || d.Training && m.decisions < c.Warmup {
+	switch {
+	case m.repeat == 0 || d.Training && m.decisions < c.Warmup:
 		size, persistence := 1.0, 0.0
 		if c.WarmupNoise != nil && m.repeat > 0 {
 			size, persistence = c.WarmupNoise(m.repeat)
@@ -88,9 +89,9 @@ func (a *actor) decide(ctx context.Context) error {
 		for i, u := range d.Action {
 			d.Action[i] = persistence*u + size*(2*d.Key.At(i).Uniform()-1)
 		}
-	} else if d.Training && c.Search && m.distinct < enoughDistinct {
+	case d.Training && c.Search && m.distinct < enoughDistinct:
 		a.search()
-	} else {
+	default:
 		m.refresh()
 		if err := a.agent.method.Decide(ctx, d); err != nil {
 			return err
