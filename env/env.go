@@ -61,6 +61,8 @@ type Limits struct {
 	// Low and High are bounds within the Spec's, or nil. The Spec's own give a trained
 	// agent's networks their units, so they cannot be narrowed.
 	Low, High []float64
+	// Slewed means that an action's rate of change is limited, so it takes effect gradually.
+	Slewed bool
 	// Safe is at least 0 for a safe observation. It is nil if all are.
 	Safe task.Func
 }

@@ -111,6 +111,7 @@ func (s Spec) backup() (formulas []string) {
 // limitedSpec returns the spec for an agent, with the safe set that it should plan within.
 func (c Config) limitedSpec() (env.Spec, error) {
 	spec := c.Spec.Trained()
+	spec.Limits.Slewed = len(c.Spec.Rate) > 0
 	shield, err := c.shield()
 	if shield != nil {
 		spec.Limits.Safe = shield.Safe()

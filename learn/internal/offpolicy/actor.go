@@ -123,6 +123,9 @@ func (a *actor) search() {
 
 // Override implements learn.Overridable.
 func (a *actor) Override(applied []float64) {
+	if a.agent.memory.spec.Limits.Slewed { // the history holds requests
+		return
+	}
 	a.agent.memory.fromTask(a.applied, applied)
 	for i, u := range a.applied {
 		if change := u - a.decision.Action[i]; math.Abs(change) > 1e-9 { // more than the rounding of its units
@@ -200,6 +203,9 @@ func (a *actor) accumulate(t learn.Transition) {
 	}
 	m.addChange(a.change, t.Observation, t.Next)
 	m.fromTask(a.applied, t.Action)
+	if m.spec.Limits.Slewed && a.age > 0 && !t.Filtered {
+		copy(a.applied, a.decision.Action) // the rate limit is a part of the dynamics to learn
+	}
 	vec.Add(a.action, a.action, a.applied)
 	vec.AddScaled(a.moment, a.moment, float64(a.observed), a.applied)
 	a.reward += t.Reward

@@ -130,3 +130,13 @@ func TestANoisySensorShortensOnlyAnAutomaticRepeat(t *testing.T) {
 		}
 	}
 }
+
+func TestUnderARateLimitTheRequestIsStored(t *testing.T) {
+	spec := oneAction(1)
+	spec.Limits.Slewed = true
+	a := newAgent(spec, Config{Repeat: 1, Warmup: 10})
+	actor, u := begin(a), numbers(0)
+	must.Succeed(t, actor.Act(t.Context(), u, numbers(0)))
+	must.Succeed(t, actor.Observe(learn.Transition{Observation: numbers(0), Action: numbers(u[0] / 10), Next: numbers(0)}))
+	must.Near(t, "the stored action", float64(a.memory.row(0).action[0]), u[0], 1e-6)
+}
