@@ -52,7 +52,7 @@ type Study struct {
 
 // Defaults returns a search for three robots, with no target yet.
 func Defaults() *Study {
-	return &Study{Runs: 32, Duration: 120, Within: 0.75, Moves: 6, Rounds: 6, Candidates: 96, Baselines: 20, Settings: smarticle.Defaults()}
+	return &Study{Runs: 32, Duration: 120, Within: 0.75, Moves: 3, Rounds: 9, Candidates: 160, Baselines: 20, Settings: smarticle.Defaults()}
 }
 
 // A Drive is one table of moves, or two that are mixed. A move has two arm angles

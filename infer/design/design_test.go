@@ -18,7 +18,7 @@ import (
 // The image of a run must be what the simulator gives from the image of its start, under the image of its drive.
 func TestSymmetries(t *testing.T) {
 	s := Defaults()
-	s.Cost, s.Moves, s.Jitter, s.LinkFriction = "a1", 3, 0, 0.2
+	s.Cost, s.Jitter, s.LinkFriction = "a1", 0, 0.2
 	p := must.Get(s.newProblem())
 	angles := append([]float64{-60, 10, 30, 80, 90, -20, 0, 45, 70, -10, 20, 60}, p.fold(p.key)...)
 	start := sim.View(must.Get(smarticle.New(p.folded(p.key), 1)).State(nil)[:9], 9)
@@ -63,7 +63,6 @@ func TestATargetIgnoresShiftsAndTurns(t *testing.T) {
 func TestTheResultDescribesItsRuns(t *testing.T) {
 	s := Defaults()
 	s.Robots, s.Rounds, s.Candidates, s.Runs, s.Duration, s.Baselines, s.Within = 2, 1, 8, 2, 18, 1, -0.3
-	s.Moves = 3
 	s.CostFunc = func(q []float64) float64 { return -q[0] }
 	r := must.Get(s.Run(t.Context(), simulate.Output{}))
 	near := 0.0

@@ -20,5 +20,5 @@ func Example() {
 	}
 	moves := result.Drive[0]
 	fmt.Println(len(moves), "moves of", len(moves[0]), "angles")
-	// Output: 6 moves of 4 angles
+	// Output: 3 moves of 4 angles
 }
