@@ -117,8 +117,6 @@ type robot struct {
 	loads     []load               // on the vertices, in the last step
 }
 
-func perpendicular(v r2.Vec) r2.Vec { return r2.Vec{X: -v.Y, Y: v.X} }
-
 // length is r2.Norm without the cost of guarding against overflow.
 func length(v r2.Vec) float64 { return math.Sqrt(r2.Norm2(v)) }
 

@@ -32,8 +32,8 @@ func (c *Collective) State(dst []float64) []float64 {
 	return dst
 }
 
-// Draw returns the ring, then the three links of each robot, and then the outline of
-// each body, in a State.
+// Draw returns the ring, then the three links of each robot, and then the rim and
+// the inside of each body, in a State.
 func (c *Collective) Draw(state []float64) []sim.Shape {
 	shapes := []sim.Shape{{Form: sim.Ring, Points: []sim.Point{{}}, Radius: c.radius}}
 	var bodies []sim.Shape
@@ -50,7 +50,8 @@ func (c *Collective) Draw(state []float64) []sim.Shape {
 		}
 		corners := g.points[2:]
 		shapes = append(shapes, line(g.points[0], g.links[leftArm].origin, g.links[rightArm].origin, g.points[1]))
-		bodies = append(bodies, line(append(corners, corners[0])...))
+		rim := line(append(corners, corners[0])...)
+		bodies = append(bodies, rim, sim.Shape{Form: sim.Polygon, Points: rim.Points, Colour: rim.Colour})
 	}
 	return append(shapes, bodies...)
 }
