@@ -28,12 +28,14 @@ type actorCritic struct {
 	model  *model
 	alpha  *alphaSchedule
 
+	imagined *imagination
+
 	policy *nn.Adam
 	// The second value is used once the task has terminated: where an error of
 	// optimism ends the episode, the lesser of two is safer (Fujimoto and others, 2018).
 	values     [2]*nn.Adam
-	twins      bool           // whether it is
-	trainers   [2]*nn.Trainer // for one value, and for two
+	twins      bool                                    // whether it is
+	trainers   [2]struct{ real, imagined *nn.Trainer } // for one value, and for two
 	valueScale popArt
 	logBeta    nn.Scalar // β is the weight of the policy's entropy
 
@@ -45,10 +47,12 @@ type actorCritic struct {
 const (
 	firstBeta = 0.03
 	betaRate  = 2e-3 // Adam's rate for log β
+	// imagineAfter is the number of updates in which the model is too raw to learn from.
+	imagineAfter = 500
 )
 
 func newActorCritic(m *model, alpha *alphaSchedule, team *parallel.Team, key rng.Key) *actorCritic {
-	c := &actorCritic{s: m.s, memory: m.memory, model: m, alpha: alpha, acting: nn.NewGraph(1)}
+	c := &actorCritic{s: m.s, memory: m.memory, model: m, alpha: alpha, imagined: newImagination(m.memory, m.s), acting: nn.NewGraph(1)}
 	network := func(outputs int, key rng.Key) *nn.Adam {
 		net := nn.New(m.memory.Features(), m.s.criticHidden(), outputs, lastLayer, key)
 		net.Normalised = true
@@ -59,7 +63,9 @@ func newActorCritic(m *model, alpha *alphaSchedule, team *parallel.Team, key rng
 		v := network(1, key.For("value").At(i))
 		v.Target, v.Tau = v.Net.Clone(), m.s.Tau
 		c.values[i] = v
-		c.trainers[i] = nn.NewTrainer(team, m.s.Batch, append([]*nn.Adam{m.adam, c.policy}, c.values[:i+1]...), c.loss)
+		trained := append([]*nn.Adam{m.adam, c.policy}, c.values[:i+1]...)
+		c.trainers[i].real = nn.NewTrainer(team, m.s.Batch, trained, c.realLoss)
+		c.trainers[i].imagined = nn.NewTrainer(team, m.s.Batch, trained[1:], c.imaginedLoss)
 	}
 	c.logBeta.Set(math.Log(firstBeta))
 	return c
@@ -72,7 +78,8 @@ func (c *actorCritic) valuesInUse() []*nn.Adam {
 	return c.values[:1]
 }
 
-// update steps the model, the values and the policy together. Then log β steps by
+// update takes a step on real decisions and then one on imagined ones. Then log β
+// steps by
 //
 //	L = log β (the policy's entropy - its target).
 func (c *actorCritic) update(t int) {
@@ -83,17 +90,22 @@ func (c *actorCritic) update(t int) {
 			copy(c.values[1].Target.Parameters, c.values[0].Target.Parameters)
 		}
 	}
+	trainers := c.trainers[len(c.valuesInUse())-1]
 	c.valueScale.atLeast(c.memory.RewardUnit, c.discount(), c.values[:])
-	c.trainers[len(c.valuesInUse())-1].Step(c.s.rate(t))
+	trainers.real.Step(c.s.rate(t))
 	c.valueScale.adapt(c.values[:])
 	c.logBeta.Step(-c.meanLogDensity-c.memory.TargetEntropy(c.s.Entropy), betaRate, t)
 	c.logBeta.Set(min(max(c.logBeta.Value(), -20), 5))
+	if c.s.Imagination > 0 && t > imagineAfter && !c.memory.Offline() {
+		c.imagined.turn(t)
+		trainers.imagined.Step(c.s.rate(t))
+	}
 }
 
-// loss is the sum of the three losses on a batch of decisions (x, u). The policy
-// trains on the states x' that came NStep decisions later, so that one
+// realLoss is the sum of the three losses on a batch of decisions (x, u). The
+// policy trains on the states x' that came NStep decisions later, so that one
 // evaluation of Q_target(x', π(x')) serves both it and the values.
-func (c *actorCritic) loss(g *nn.Graph) *nn.Var {
+func (c *actorCritic) realLoss(g *nn.Graph) *nn.Var {
 	b := c.memory.Sample(g)
 	predicted := c.model.train(&b)
 	rewards, discount, last := b.Return(c.s.NStep, c.discount(), 1, 0) // in the task's units
@@ -101,12 +113,37 @@ func (c *actorCritic) loss(g *nn.Graph) *nn.Var {
 	raw, next := last.RawNext(), last.Next()
 	policy := c.memory.Policy(g.Train(c.policy, next))
 	action, logDensity := policy.Sample(b.Key)
-	nextQ := policy.Expect(action, func(u *nn.Var) *nn.Var { return c.targetQ(raw, next, u) })
+	nextQ := policy.Expect(action, func(u *nn.Var) *nn.Var { return c.targetQ(raw, u, c.model.predict(next, u)) })
 
-	target := c.valueTarget(rewards, discount, next, nextQ.Detach())
+	target := c.bounded(rewards.Add(c.entropyBonus(discount, next)).Add(discount.Mul(nextQ.Detach())))
 	return c.model.loss(&b, predicted).
 		Add(c.valueLoss(&b, predicted.detach(), target)).
-		Add(c.policyLoss(logDensity, nextQ))
+		Add(c.policyLoss(logDensity.Report(&c.meanLogDensity), nextQ))
+}
+
+// imaginedLoss trains the policy and the values on states z of the policy's rollouts
+// in the model, as in Dyna (Sutton, 1990), and moves those rollouts on by a decision:
+//
+//	L = policyLoss + Σ ((V(z) - y)/scale)²/2,  y = α H(z) + Q_target(z, u),  u ~ π(z)
+func (c *actorCritic) imaginedLoss(g *nn.Graph) *nn.Var {
+	raw, key := c.imagined.states(g)
+	z := c.memory.Encode(g, raw)
+	policy := c.memory.Policy(g.Train(c.policy, z))
+	action, logDensity := policy.Sample(key)
+	q := policy.Expect(action, func(u *nn.Var) *nn.Var {
+		predicted := c.model.predict(z, u)
+		if u == action {
+			c.imagined.advance(raw, u, predicted)
+		}
+		return c.targetQ(raw, u, predicted)
+	})
+
+	y := c.bounded(q.Detach().Add(c.entropyBonus(g.Constant(c.discount()), z)))
+	loss := c.policyLoss(logDensity, q)
+	for _, v := range c.valuesInUse() {
+		loss = loss.Add(nn.SquaredError(g.Train(v, z), c.valueScale.standardise(y)))
+	}
+	return loss
 }
 
 // q returns Q = r + γ p V, from the model's prediction and a value network's output.
@@ -115,9 +152,9 @@ func (c *actorCritic) q(predicted prediction, output *nn.Var) *nn.Var {
 }
 
 // targetQ is Q(x, u) by the least of the values' Polyak averages. raw is x in the
-// task's units. The gradient by u passes through the model.
-func (c *actorCritic) targetQ(raw [][]float64, x, u *nn.Var) *nn.Var {
-	g, predicted := x.Graph(), c.model.predict(x, u)
+// task's units. The gradient by u passes through the model's prediction.
+func (c *actorCritic) targetQ(raw [][]float64, u *nn.Var, predicted prediction) *nn.Var {
+	g := u.Graph()
 	after := c.memory.Afterstate(raw, u, predicted.change()) // x + Δ, with u added to any history
 	output := g.Apply(c.values[0].Target, after)
 	for _, v := range c.valuesInUse()[1:] {
@@ -126,25 +163,26 @@ func (c *actorCritic) targetQ(raw [][]float64, x, u *nn.Var) *nn.Var {
 	return c.memory.Pessimistic(c.q(predicted, output), 1, after, u)
 }
 
-// valueTarget is the n-step return with a bonus for entropy at each decision,
-//
-//	y = Σ γ^i (r[i] + α H(x')) + γ^n Q_target(x', u'),  u' ~ π(x'),
-//
-// kept within what the rewards so far, give or take 2α each, can add up to. Unlike
-// SAC's it has no term in log π. discount is γ^n, or 0 after a termination, which
-// also leaves out the bonus.
-func (c *actorCritic) valueTarget(rewards, discount, next, nextQ *nn.Var) *nn.Var {
+// entropyBonus is α H(x) for each of n decisions, Σ γ^i α H(x). discount is γ^n, or
+// 0 after a termination, which earns no bonus.
+func (c *actorCritic) entropyBonus(discount, x *nn.Var) *nn.Var {
 	horizon, alpha := 1/(1-c.discount()), c.alpha.perDecision(c.s, c.memory)
-	y := rewards.Add(discount.Mul(nextQ))
-	if alpha > 0 {
-		weight := discount.Affine(-horizon, horizon) // Σ γ^i
-		for k, d := range discount.Row(0) {
-			if d == 0 {
-				weight.Row(0)[k] = 0
-			}
-		}
-		y = y.Add(weight.Mul(stateEntropy(next)).Scale(alpha))
+	if alpha == 0 {
+		return x.Graph().Zeros(1)
 	}
+	weight := discount.Affine(-horizon, horizon) // Σ γ^i
+	for k, d := range discount.Row(0) {
+		if d == 0 {
+			weight.Row(0)[k] = 0
+		}
+	}
+	return weight.Mul(stateEntropy(x)).Scale(alpha)
+}
+
+// bounded keeps a value's target within what the rewards so far, give or take 2α
+// each, can add up to.
+func (c *actorCritic) bounded(y *nn.Var) *nn.Var {
+	horizon, alpha := 1/(1-c.discount()), c.alpha.perDecision(c.s, c.memory)
 	least, most := c.memory.RewardRange()
 	if c.memory.Terminates() {
 		least, most = min(least, 0), max(most, 0)
@@ -152,9 +190,10 @@ func (c *actorCritic) valueTarget(rewards, discount, next, nextQ *nn.Var) *nn.Va
 	return y.Clamp(horizon*(least-2*alpha), horizon*(most+2*alpha))
 }
 
-// valueLoss fits each value network, and not the model, to the target y:
+// valueLoss fits each value network, and not the model, to the n-step return with a
+// bonus for entropy. Unlike SAC's target it has no term in log π.
 //
-//	L = Σ ((Q(x, u) - y)/scale)²/2
+//	L = Σ ((Q(x, u) - y)/scale)²/2,  y = Σ γ^i (r[i] + α H(x')) + γ^n Q_target(x', u'),  u' ~ π(x')
 func (c *actorCritic) valueLoss(b *offpolicy.Batch, predicted prediction, y *nn.Var) *nn.Var {
 	g := y.Graph()
 	after := c.memory.Afterstate(b.RawState(), b.Action(), predicted.change())
@@ -171,21 +210,30 @@ func (c *actorCritic) valueLoss(b *offpolicy.Batch, predicted prediction, y *nn.
 //	L = β log π(u'|x') - Q_target(x', u')/scale,  u' ~ π(x')
 func (c *actorCritic) policyLoss(logDensity, nextQ *nn.Var) *nn.Var {
 	beta := math.Exp(c.logBeta.Value())
-	return logDensity.Report(&c.meanLogDensity).Scale(beta).Sub(nextQ.Scale(1 / c.valueScale.scale))
+	return logDensity.Scale(beta).Sub(nextQ.Scale(1 / c.valueScale.scale))
 }
 
-// discount is γ. Unless it is set, the horizon 1/(1 - γ) is 50 decisions for each
-// step of the repeat and at least 100, since a task that is smooth enough for a
-// long repeat also takes long to show what an action is worth.
+// discount is γ. Unless it is set, the horizon 1/(1 - γ) is 100 decisions without a
+// repeat, and otherwise 25 for each step of it, since a task that is smooth enough
+// for a long repeat also takes long to show what an action is worth. It is twice
+// that once the task has terminated, for a fall is decided long before it ends.
 func (c *actorCritic) discount() float64 {
 	if c.s.Discount > 0 {
 		return c.s.Discount
 	}
-	return 1 - 1/(50*float64(max(c.memory.Repeat(), 2)))
+	horizon := 25 * c.memory.Repeat()
+	if c.memory.Terminates() {
+		horizon *= 2
+	}
+	if c.memory.Repeat() < 2 {
+		horizon = 100
+	}
+	return 1 - 1/float64(horizon)
 }
 
 func (c *actorCritic) save(state learn.State) {
 	c.policy.State(state, "actor")
+	state["imagined"] = c.imagined.numbers
 	for i, v := range c.values {
 		v.State(state, "value"+strconv.Itoa(i+1))
 	}

@@ -60,7 +60,7 @@ func TestTheSlopeOfQMatchesFiniteDifferences(t *testing.T) {
 	for i := range trials {
 		q := func(u *nn.Var) *nn.Var {
 			b := c.memory.Gather(u.Graph(), []int{100 + 10*i})
-			return c.targetQ(b.RawState(), b.State(), u)
+			return c.targetQ(b.RawState(), u, c.model.predict(b.State(), u))
 		}
 		at := func(u float64) float64 { return q(nn.NewGraph(1).Constant(u)).Row(0)[0] }
 		want := (at(1e-3) - at(-1e-3)) / 2e-3
@@ -145,7 +145,7 @@ func TestTheValueCountsRareFalls(t *testing.T) {
 		if i >= 6000 {
 			c, g := a.learner.method.(*actorCritic), nn.NewGraph(1)
 			x := [][]float64{{r.NormFloat64()}}
-			sum += c.targetQ(x, c.memory.Encode(g, x), g.Zeros(1)).Row(0)[0]
+			sum += c.targetQ(x, g.Zeros(1), c.model.predict(c.memory.Encode(g, x), g.Zeros(1))).Row(0)[0]
 		}
 	}
 	must.Near(t, "Q", sum/2000, 1/(1-discount*(1-p)), 5)
@@ -164,7 +164,7 @@ func TestALateFirstTerminationSparesTheValues(t *testing.T) {
 			Reward: x[0], Truncated: true, Terminated: i == 3000})
 	}
 	c, g, x := a.learner.method.(*actorCritic), nn.NewGraph(1), [][]float64{{1}}
-	must.Near(t, "Q", c.targetQ(x, c.memory.Encode(g, x), g.Zeros(1)).Row(0)[0], 10, 0.5)
+	must.Near(t, "Q", c.targetQ(x, g.Zeros(1), c.model.predict(c.memory.Encode(g, x), g.Zeros(1))).Row(0)[0], 10, 0.5)
 }
 
 // The repeat does not divide the episode, and that alone is nothing to exploit.

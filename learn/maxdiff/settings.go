@@ -44,6 +44,7 @@ type Settings struct {
 	CriticHidden []int   `yaml:"critic_hidden" help:"widths of the hidden layers of the value and the policy; empty takes hidden" min:"1" max:"16384"`
 	Discount     float64 `yaml:"discount"      help:"per decision; with a policy, 0 chooses it by the hold" min:"0" max:"0.9999"`
 	NStep        int     `yaml:"n_step" help:"with a policy: real decisions summed in the value's target" min:"1" max:"1000"`
+	Imagination  int     `yaml:"imagination" help:"with a policy: mean length in decisions of the rollouts in the model that it and the value also learn from; 0 learns from real decisions alone" min:"0" max:"1000"`
 	Tau          float64 `yaml:"tau" help:"with a policy: the share by which the target value moves toward the learned one in each update" above:"0" max:"1"`
 	TDLambda     float64 `yaml:"td_lambda" help:"with a policy: lambda of a rollout's lambda-return; 1 values only its end" min:"0" max:"1"`
 	Entropy      float64 `yaml:"entropy" help:"with a policy: its target entropy per action in nats, with the bounds scaled to -1 and 1" min:"-10" max:"0.69"`
@@ -60,8 +61,8 @@ func Defaults(spec env.Spec) Settings {
 		Settings:  mppi.Defaults(),
 		AlphaUnit: "spread", EarlyAlpha: 30, Early: warmup, Fade: min(500*actions*actions, 10_000), Warmup: warmup, Int8: true,
 		Hidden: []int{width, width}, Normalise: true, Batch: 64, Recency: 0.5, Replay: 1e6,
-		Updates: 4, Rate: 1e-3, Anneal: 40_000, WeightDecay: 0.1, BetaNLL: 0.5,
-		Critic: "policy", NStep: 3, Tau: 0.05, TDLambda: 0.8, Entropy: -0.5, PolicyNoise: 0.7,
+		Updates: 3, Rate: 1e-3, Anneal: 40_000, WeightDecay: 0.1, BetaNLL: 0.5,
+		Critic: "policy", NStep: 3, Imagination: 5, Tau: 0.05, TDLambda: 0.8, Entropy: -0.5, PolicyNoise: 0.7,
 	}
 	s.Samples, s.Horizon, s.Block = 64, min(max(12/actions, 3), 6), 32
 	s.Noise, s.Correlation, s.Forget, s.ESS = []float64{0.15}, 0.3, 0.3, 0.1

@@ -9,7 +9,7 @@ import (
 const (
 	probeSteps    = 240 // of random actions, from which the repeat is measured
 	longestRepeat = 4
-	briefStep     = 0.03 // seconds
+	briefStep     = 0.045 // seconds
 )
 
 // A probe records how the state moves under random actions.
