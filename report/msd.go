@@ -63,7 +63,9 @@ func uncertainty(se float64, unit string, interval [2]float64) string {
 	if !math.IsNaN(se) {
 		unit = fmt.Sprintf("± %.2g %s", se, unit)
 	}
-	if !math.IsNaN(interval[0]) {
+	if math.IsInf(interval[1], 1) {
+		unit = fmt.Sprintf("%s (95%%: over %.3g)", strings.TrimSpace(unit), interval[0])
+	} else if !math.IsNaN(interval[0]) {
 		unit = fmt.Sprintf("%s (95%%: %.3g to %.3g)", strings.TrimSpace(unit), interval[0], interval[1])
 	}
 	return strings.TrimSpace(unit)
@@ -101,10 +103,10 @@ func msdRemarks(d spread.Diffusion) (remarks []string) {
 	fewSteps, trapped := math.IsNaN(d.ExponentError) && d.Motion == spread.Undetermined, !math.IsNaN(d.RelaxationTime)
 	add(math.IsNaN(d.Coefficient) && d.Fitted != nil, "The MSD falls, so there is no diffusion coefficient. Check the choice of time and tracks.")
 	add(fewSteps, "The tracks are too short to tell the kind of motion, so the exponent is the plain slope of the curve.")
-	add(d.Motion == spread.Undetermined && !fewSteps, "The tracks are too short or too noisy to tell the kind of motion; the coefficient assumes that it is Brownian.")
+	add(d.Motion == spread.Undetermined && !fewSteps, "The tracks are too short or too noisy to tell the kind of motion; the coefficient and its error assume that it is Brownian, and its interval allows for confinement.")
 	add(d.Motion == spread.Anomalous, "The motion is not Brownian, so the coefficient is K in MSD = %d K lag^α.", 2*d.Dimensions)
 	add(trapped, "The MSD levels off as in a %s, and the coefficient is that of diffusion within it.", map[bool]string{true: "box", false: "harmonic trap"}[d.Walls])
-	add(d.Motion == spread.Confined && !trapped, "The tracks do not move beyond their localisation error.")
+	add(d.Motion == spread.Confined && !trapped, "The tracks do not move beyond their localisation error. A trap that relaxes within a frame or two looks the same, and the coefficient is not that within it.")
 	add(!math.IsNaN(d.PersistenceTime), "The tracks keep their direction for a while, and the coefficient is that of longer times.")
 	add(!math.IsNaN(d.Speed) && math.IsNaN(d.PersistenceTime), "Each track keeps a velocity of its own, and the coefficient is that of the diffusion around it.")
 	add(d.Motion == spread.Brownian && (d.ExponentInterval[0] > 1 || d.ExponentInterval[1] < 1),

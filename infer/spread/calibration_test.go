@@ -104,4 +104,31 @@ func TestCalibration(t *testing.T) {
 	}
 }
 
+// TestShortConfinedTracks checks tracks that are too short to show their confinement reliably.
+// With -v -sets 200 it prints the table in docs/benchmarks.md.
+func TestShortConfinedTracks(t *testing.T) {
+	for _, s := range []synthetic{
+		{tracks: 1, samples: 100, relaxation: 3},
+		{tracks: 5, samples: 20, relaxation: 3, blur: true},
+		{tracks: 10, samples: 30, relaxation: 3},
+		{tracks: 10, samples: 30, box: 6},
+		{tracks: 200, samples: 6, relaxation: 3},
+		{tracks: 200, samples: 6, box: 6},
+	} {
+		s.noise = 0.2
+		motions, covered := map[Motion]int{}, 0
+		for seed := range *sets {
+			d := must.Get(MSD(t.Context(), s.record(*firstSeed+seed), Settings{MaxLag: 5}))
+			motions[d.Motion]++
+			if holds(d.CoefficientInterval, 0.5) {
+				covered++
+			}
+		}
+		t.Logf("%d × %d, trap %g, box %g: %v, covered %d", s.tracks, s.samples, s.relaxation, s.box, motions, covered)
+		if motions[Brownian] > *sets/3 || covered < *sets*4/5 {
+			t.Error("too many are Brownian, or too few intervals hold D")
+		}
+	}
+}
+
 func holds(interval [2]float64, x float64) bool { return interval[0] <= x && x <= interval[1] }

@@ -55,3 +55,63 @@ func (a *analysis) flatness(trap *fit) (difference float64) {
 	}
 	return difference
 }
+
+// hiddenConfinement returns the factor by which D's upper limit rises if the tracks may be
+// in a trap or a box. Over a few lags confinement passes for noise plus slower diffusion,
+// so free, the Brownian fit, can follow the curve with a D that is far too low. The limit
+// is that of the profile χ² over the relaxation time, and +Inf if that may be under a frame.
+func (a *analysis) hiddenConfinement(free *fit) float64 {
+	const timeRatio = 1.5 // between the relaxation times that are tried
+	se, _ := a.standardError(a.power, a.power.change)
+	allowance := 1.96 * 1.96 * max(se*se/a.power.change.gaussianVariance(), 1)
+	var rivals []*fit
+	var misfits []float64
+	least := free.residual()
+	for _, growth := range []func(tau, logT float64) float64{relaxation, boxGrowth} {
+		l := &law{growth: growth}
+		for t := minRelaxation; t < 100*a.longestLag(); t *= timeRatio {
+			f := a.regress(l, math.Log(t), free.metrics)
+			rivals, misfits = append(rivals, f), append(misfits, f.residual())
+			if _, possible := a.highestScale(f, 1); possible {
+				least = min(least, misfits[len(misfits)-1])
+			}
+		}
+	}
+	own, ratio := free.scale+math.Sqrt(allowance*free.scaleTerm.gaussianVariance()), 1.0
+	for i, f := range rivals {
+		highest, possible := a.highestScale(f, least+allowance-misfits[i])
+		switch {
+		case !possible || own <= 0:
+		case f.shape == math.Log(minRelaxation):
+			return math.Inf(1)
+		default:
+			ratio = max(ratio, highest/own)
+		}
+	}
+	return ratio
+}
+
+// highestScale returns the highest scale at f's shape that raises χ² by at most rise and
+// needs no negative variance of the noise, and whether there is one.
+func (a *analysis) highestScale(f *fit, rise float64) (scale float64, possible bool) {
+	variance := f.scaleTerm.gaussianVariance()
+	scale = f.scale + math.Sqrt(rise*variance)
+	if a.noise != nil || !(rise >= 0) {
+		return scale, rise >= 0
+	}
+	blur := 0.0 // what an exposure that was not given may have taken from the offset, per unit scale
+	if a.exposure == 0 {
+		_, blur = blurred(f.growth, 1)
+	}
+	covariance := 0.0
+	for i, weights := range f.scaleTerm.weights {
+		covariance += vec.Dot(weights, f.offsetTerm.weights[i])
+	}
+	noise, noiseVariance := f.offsetTerm.value+blur*f.scale, f.offsetTerm.gaussianVariance()+2*blur*covariance+blur*blur*variance
+	covariance += blur * variance
+	if noise+covariance/variance*(scale-f.scale) >= 0 {
+		return scale, true
+	}
+	rise -= noise * noise / noiseVariance // the highest has no noise
+	return f.scale - noise*covariance/noiseVariance + math.Sqrt(rise*(variance-covariance*covariance/noiseVariance)), rise >= 0
+}

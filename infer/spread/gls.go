@@ -291,11 +291,16 @@ func (e *estimator) alike(a, b model) bool {
 }
 
 // chiSquare is the misfit of f's curve under some weights.
-func (e *estimator) chiSquare(f *fit, metrics []*metric) (sum float64) {
-	f = e.regress(f.law, f.shape, metrics)
+func (e *estimator) chiSquare(f *fit, metrics []*metric) float64 {
+	return e.regress(f.law, f.shape, metrics).residual()
+}
+
+// residual is f's χ² under its own weights.
+func (f *fit) residual() (sum float64) {
 	for _, d := range f.designs {
-		vec.AddScaled(d.data, d.data, -f.quadratic, d.change)
-		rest := orthogonal(d.data, d.offset, d.onlyScale)
+		rest := make([]float64, len(d.data))
+		vec.AddScaled(rest, d.data, -f.quadratic, d.change)
+		rest = orthogonal(rest, d.offset, d.onlyScale)
 		sum += vec.Dot(rest, rest)
 	}
 	return sum

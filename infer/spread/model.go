@@ -44,9 +44,12 @@ func powerLaw(step float64) *law {
 	}
 }
 
+// minRelaxation is the shortest relaxation time, in frames, that the samples can show.
+const minRelaxation = 0.3
+
 // trapLaw is the Ornstein-Uhlenbeck process, T (1 - exp(-τ/T)), with the shape log T.
 func trapLaw(longestLag float64) *law {
-	return &law{growth: relaxation, derivative: relaxationByLogTime, low: math.Log(0.3), high: math.Log(100 * longestLag)}
+	return &law{growth: relaxation, derivative: relaxationByLogTime, low: math.Log(minRelaxation), high: math.Log(100 * longestLag)}
 }
 
 // boxLaw is free diffusion between reflecting walls L apart, with the shape log T, where
@@ -56,7 +59,7 @@ func boxLaw(longestLag float64) *law {
 		const h = 1e-3
 		return (boxGrowth(tau, logT+h) - boxGrowth(tau, logT-h)) / (2 * h)
 	}
-	return &law{growth: boxGrowth, derivative: byLogTime, low: math.Log(0.3), high: math.Log(100 * longestLag)}
+	return &law{growth: boxGrowth, derivative: byLogTime, low: math.Log(minRelaxation), high: math.Log(100 * longestLag)}
 }
 
 // boxGrowth sums the box's odd modes or, before the walls feel each other, takes the
@@ -79,7 +82,7 @@ func persistentLaw(longestLag float64) *law {
 	return &law{
 		growth:     func(tau, logT float64) float64 { return tau - relaxation(tau, logT) },
 		derivative: func(tau, logT float64) float64 { return -relaxationByLogTime(tau, logT) },
-		low:        math.Log(0.3), high: math.Log(longestLag),
+		low:        math.Log(minRelaxation), high: math.Log(longestLag),
 	}
 }
 

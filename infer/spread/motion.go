@@ -15,6 +15,7 @@ const (
 	minExponentShift = 0.05 // so that a great many samples do not make a trifle anomalous
 	closeMisfit      = 4    // the difference in χ² within which another motion fits too
 	significance     = 1e-3 // the p-value of a velocity
+	maxWidening      = 1.5  // of D's upper limit by hidden confinement, for motion to count as Brownian
 )
 
 // An analysis is the state of one call of MSD. Its estimator works in frames, and in
@@ -29,12 +30,14 @@ type analysis struct {
 	trap, box *fit // nil unless the curve may level off
 	// doubt is the standard deviation of the scale that comes from not knowing the kind of confinement.
 	doubt float64
+	// widening multiplies the upper limit of a Brownian D, to allow for confinement that the tracks cannot rule out.
+	widening float64
 }
 
 func newAnalysis(d *Diffusion, tracks *driftless) *analysis {
 	s := d.Settings
 	d.OneBody = tracks.oneBody
-	a := &analysis{Diffusion: d, driftless: tracks, step: s.Step}
+	a := &analysis{Diffusion: d, driftless: tracks, step: s.Step, widening: 1}
 	a.estimator = estimator{classes: classify(tracks, cmp.Or(s.FitLags, longSegment)), tracks: len(tracks.paths), exposure: s.Exposure / s.Step, kept: tracks.kept}
 	if sigma := s.LocalisationError; sigma != nil {
 		a.noise = new(*sigma * *sigma / a.perAxis())
@@ -215,6 +218,9 @@ func (a *analysis) describeMotion(free *fit) {
 	se, _ := a.standardError(free, free.scaleTerm)
 	hidden := free.scale < 2*math.Sqrt(free.scaleTerm.gaussianVariance()) // by the noise
 	immobile := hidden && free.scale > -minSigmas*se && (free.scale+2*se)*a.longestLag() < free.offset
+	if !immobile {
+		a.widening = a.hiddenConfinement(free)
+	}
 	switch {
 	case drifts && immobile:
 		a.Motion, a.Exponent, a.ExponentError, a.ExponentInterval = Directed, 2, math.NaN(), noInterval
@@ -222,7 +228,7 @@ func (a *analysis) describeMotion(free *fit) {
 		a.Motion = Directed
 	case immobile:
 		a.Motion, a.Exponent, a.ExponentError, a.ExponentInterval = Confined, 0, math.NaN(), noInterval
-	case hidden || a.ExponentError > 0.5:
+	case hidden || a.ExponentError > 0.5 || a.widening > maxWidening:
 		a.Motion = Undetermined
 	}
 }
@@ -280,6 +286,7 @@ func (a *analysis) setCoefficient() {
 	if half < 0.75*f.scale { // the error grows with D, so the interval is even in log D
 		a.CoefficientInterval = [2]float64{a.Coefficient * math.Exp(-half/f.scale), a.Coefficient * math.Exp(half/f.scale)}
 	}
+	a.CoefficientInterval[1] *= a.widening
 }
 
 // checkFit sets Fitted and MisfitLag.
