@@ -2,7 +2,6 @@ package rattling
 
 import (
 	"math"
-	"slices"
 
 	"github.com/caliber/caliber/vec"
 )
@@ -17,11 +16,12 @@ func shapeNeighbours(k, d int) int { return max(2*k+10, 4*d) }
 type ellipsoidFit struct {
 	offsets [][]float64 // of the neighbours from the point, indexed [dimension][neighbour]
 	squares []float64
+	ranked  []neighbour
 	steps   []float64 // the resolution along each dimension; no cloud is thinner than rounding to it
 }
 
 func newEllipsoidFit(steps []float64, neighbours int) *ellipsoidFit {
-	return &ellipsoidFit{grid(len(steps), neighbours), make([]float64, neighbours), steps}
+	return &ellipsoidFit{grid(len(steps), neighbours), make([]float64, neighbours), make([]neighbour, neighbours), steps}
 }
 
 // logVolume returns the logarithm of the volume, in unit balls, of the ellipsoid
@@ -40,6 +40,9 @@ func (m *ellipsoidFit) logVolume(k int) (logVolume float64) {
 		vec.AddProduct(m.squares, m.squares, 1/variance, row, row)
 		logVolume += math.Log(variance) / 2
 	}
-	slices.Sort(m.squares)
-	return logVolume + float64(len(m.offsets))/2*math.Log(m.squares[k-1])
+	for i, square := range m.squares {
+		m.ranked[i] = neighbour{square, i}
+	}
+	selectNearest(m.ranked, k)
+	return logVolume + float64(len(m.offsets))/2*math.Log(m.ranked[k-1].square)
 }
