@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/caliber/caliber/infer/spread"
@@ -18,6 +19,9 @@ func MSD(d spread.Diffusion) Analysis {
 	}
 	if d.Settings.RemoveDrift {
 		a.choose("drift", "removed from the curve too")
+	}
+	if slices.ContainsFunc(d.Settings.Box, func(side float64) bool { return side > 0 }) {
+		a.choose("periodic box", "unwrapped from %v %s", d.Settings.Box, d.LengthUnit)
 	}
 	a.choose("fit", "up to %s apart, in %s", Count(d.FitLags, "sample"), Count(d.Dimensions, "dimension"))
 	a.Summary, a.Verdict = msdSummary(d), strings.Join(msdRemarks(d), " ")
@@ -83,6 +87,7 @@ func msdSummary(d spread.Diffusion) Summary {
 		{"relaxation time", d.RelaxationTime, d.TimeUnit},
 		{"speed", d.Speed, unitRatio(d, "", "¹")},
 		{"persistence time", d.PersistenceTime, d.TimeUnit},
+		{"translational diffusion", d.Translational, coefficientUnit(d)},
 		{"drift speed", d.DriftSpeed, unitRatio(d, "", "¹")},
 		{"viscosity", d.Viscosity, "Pa s"},
 	} {

@@ -55,6 +55,7 @@ var kinds = []struct {
 	{"box", synthetic{tracks: 10, samples: 300, box: 8, noise: 0.3}, Confined},
 	{"swimmers", synthetic{tracks: 20, samples: 100, speed: 0.5, noise: 0.3}, Directed},
 	{"persistent", synthetic{tracks: 10, samples: 400, persistence: 3, noise: 0.1}, Directed},
+	{"active", synthetic{tracks: 20, samples: 500, persistence: 10, passive: 0.1, noise: 0.1}, Directed},
 }
 
 // TestCalibration checks how often estimate ± 1.96 errors, and the intervals, hold

@@ -17,10 +17,10 @@ func (a *analysis) describeConfinement() {
 	a.best = trap
 	if box != nil && box.scale > 0 {
 		logOdds := (a.misfit(trap, box) - a.misfit(box, trap) + a.flatness(trap)) / 2
-		a.doubt = math.Abs(box.scale-trap.scale) / math.Sqrt(1+math.Exp(math.Abs(logOdds)))
 		if logOdds > 0 {
 			a.best, a.Walls = box, true
 		}
+		a.best.modelError = math.Abs(box.scale-trap.scale) / math.Sqrt(1+math.Exp(math.Abs(logOdds)))
 	}
 	t := math.Exp(a.best.shape)
 	a.RelaxationTime, a.ConfinementRadius = t*a.step, a.driftless.unit*math.Sqrt(a.best.scale*a.best.growth(100*t)/2)

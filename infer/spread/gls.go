@@ -151,6 +151,8 @@ type fit struct {
 	// change is the coefficient of the law's derivative, which is 0 at the best shape.
 	// The other two allow for it.
 	scaleTerm, offsetTerm, change estimate
+	// modelError is the standard deviation of the scale that comes from not knowing the law exactly.
+	modelError float64
 }
 
 // regress pools the classes' estimates, each weighted by its information.

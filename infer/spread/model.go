@@ -21,6 +21,7 @@ type law struct {
 	// linear term, or nil.
 	derivative func(tau, shape float64) float64
 	low, high  float64 // bounds of the shape; equal if there is none
+	passive    float64 // of persistentLaw
 }
 
 func (l *law) hasShape() bool { return l.low < l.high }
@@ -77,12 +78,13 @@ func boxGrowth(tau, logT float64) float64 {
 }
 
 // persistentLaw is Fürth's τ - T (1 - exp(-τ/T)), for a velocity that lasts a
-// time T, with the shape log T.
-func persistentLaw(longestLag float64) *law {
+// time T, with the shape log T. With a passive share p of translational diffusion it is
+// τ - (1 - p) T (1 - exp(-τ/T)), the law of active Brownian and run-and-tumble particles.
+func persistentLaw(longestLag, passive float64) *law {
 	return &law{
-		growth:     func(tau, logT float64) float64 { return tau - relaxation(tau, logT) },
-		derivative: func(tau, logT float64) float64 { return -relaxationByLogTime(tau, logT) },
-		low:        math.Log(minRelaxation), high: math.Log(longestLag),
+		growth:     func(tau, logT float64) float64 { return tau - (1-passive)*relaxation(tau, logT) },
+		derivative: func(tau, logT float64) float64 { return -(1 - passive) * relaxationByLogTime(tau, logT) },
+		low:        math.Log(minRelaxation), high: math.Log(longestLag), passive: passive,
 	}
 }
 

@@ -28,8 +28,6 @@ type analysis struct {
 	best      *fit // nil if nothing could be fitted
 	power     *fit // nil if the tracks are too short for an exponent
 	trap, box *fit // nil unless the curve may level off
-	// doubt is the standard deviation of the scale that comes from not knowing the kind of confinement.
-	doubt float64
 	// widening multiplies the upper limit of a Brownian D, to allow for confinement that the tracks cannot rule out.
 	widening float64
 }
@@ -155,8 +153,11 @@ func (a *analysis) chooseMotion(free *fit) {
 		}
 	}
 	if departs && a.Exponent > 1 {
-		if persistent := a.fit(persistentLaw(longest), a.power); persistent != nil && persistent.scale > 0 && math.Exp(persistent.shape) < 0.9*longest {
-			consider(persistent, Directed, 4) // it mimics a power law more easily than the others do
+		// These mimic a power law more easily than the others do, and the second has a further parameter.
+		for i, f := range []*fit{a.fit(persistentLaw(longest, 0), a.power), a.fitActive()} {
+			if f != nil && f.scale > 0 && math.Exp(f.shape) < 0.9*longest {
+				consider(f, Directed, []float64{4, 16}[i])
+			}
 		}
 	}
 	a.Motion = Brownian
@@ -207,7 +208,10 @@ func (a *analysis) describeMotion(free *fit) {
 		a.describeConfinement()
 	case a.Motion == Directed && hasShape:
 		a.PersistenceTime = math.Exp(a.best.shape) * a.step
-		a.Speed = a.driftless.unit / a.step * math.Sqrt(a.best.scale/(2*math.Exp(a.best.shape)))
+		a.Speed = a.driftless.unit / a.step * math.Sqrt((1-a.best.law.passive)*a.best.scale/(2*math.Exp(a.best.shape)))
+		if passive := a.best.law.passive; passive > 0 {
+			a.Translational = passive * a.best.scale * a.perScale(a.best)
+		}
 	case a.Motion == Directed:
 		a.Speed = a.driftless.unit / a.step * math.Sqrt(a.best.quadratic)
 	}
@@ -268,7 +272,7 @@ func (a *analysis) testDrift(m model) bool {
 func (a *analysis) setCoefficient() {
 	f := a.allowForPopulation(a.best)
 	se, degrees := a.standardError(f, f.scaleTerm)
-	se = math.Hypot(se, a.doubt)
+	se = math.Hypot(se, a.best.modelError)
 	a.Offset = f.offset * a.driftless.unit * a.driftless.unit
 	a.LocalisationError = math.Sqrt(max(f.offsetTerm.value, 0) * a.perAxis())
 	if a.noise == nil {

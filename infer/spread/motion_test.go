@@ -98,8 +98,35 @@ func TestEachMotionHasItsParameters(t *testing.T) {
 	persistent := fitted(t, synthetic{tracks: 20, samples: 1000, persistence: 4}, Defaults())
 	must.Near(t, "persistence time", persistent.PersistenceTime, 4, 0.3)
 	must.Near(t, "its speed", persistent.Speed, 0.5, 0.03)
+	active := fitted(t, synthetic{tracks: 40, samples: 1000, persistence: 10, passive: 0.2}, Defaults())
+	must.Near(t, "an active particle's persistence time", active.PersistenceTime, 10, 1.5)
+	must.Near(t, "its speed", active.Speed, math.Sqrt(0.08), 0.01)
+	must.Near(t, "its translational diffusion", active.Translational, 0.1, 0.01)
 	drifting := fitted(t, synthetic{tracks: 50, samples: 200, drift: func(t float64) float64 { return t }}, Defaults())
 	must.Near(t, "drift speed", drifting.DriftSpeed, math.Sqrt2, 0.04)
+}
+
+func TestPeriodicBox(t *testing.T) {
+	const side = 30
+	s := synthetic{tracks: 10, samples: 500, missing: 0.1}
+	wrapped := s.record(0)
+	free := must.Get(MSD(t.Context(), s.record(0), Defaults()))
+	for _, p := range wrapped.Paths {
+		for k, y := range p.Values[1] {
+			p.Values[1][k] = math.Remainder(y, side)
+		}
+	}
+	for _, box := range [][]float64{nil, {1, 2, 3}, {-side}, {2}} {
+		if _, err := MSD(t.Context(), wrapped, Settings{Box: box}); err == nil {
+			t.Errorf("the box %v is accepted", box)
+		}
+	}
+	for _, box := range [][]float64{{side}, {0, side}} {
+		must.Near(t, "D", must.Get(MSD(t.Context(), wrapped, Settings{Box: box})).Coefficient, free.Coefficient, 1e-9)
+	}
+	if d := must.Get(MSD(t.Context(), wrapped, Settings{Box: []float64{0}})); d.MSD[0] < 2*free.MSD[0] {
+		t.Error("a box of 0 removed the jumps")
+	}
 }
 
 func TestTracksThatDoNotDiffuse(t *testing.T) {

@@ -22,16 +22,17 @@ const maxWork = 1e12
 
 // Settings of MSD, in the recording's units. Those that are 0 come from the data.
 type Settings struct {
-	Step              float64  `yaml:"step" help:"time from one lag to the next; 0 takes the frame step" min:"0"`
-	MaxLag            int      `yaml:"max_lag" help:"take every lag up to this many steps; 0 takes every one to 100, then 10 a decade to a quarter of the longest track" min:"0" max:"1e7"`
-	FitLags           int      `yaml:"fit_lags" help:"longest lag, in samples, to which models are fitted; 0 takes a quarter of each track, up to 1024" min:"0"`
-	RemoveDrift       bool     `yaml:"remove_drift" help:"whether to subtract the mean step of each run's tracks from the curve as well; by default only the fits are freed of drift"`
-	KeepDrift         bool     `yaml:"keep_drift" help:"whether the fits include the motion that tracks have in common"`
-	MinLength         int      `yaml:"min_length" help:"fewest samples of a track that is used" min:"0"`
-	Exposure          float64  `yaml:"exposure" help:"time for which each frame is exposed; without it, blur hides some of the localisation error" min:"0"`
-	LocalisationError *float64 `yaml:"localisation_error" help:"standard deviation of a position along one axis, if it is known; by default it is estimated" min:"0"`
-	Radius            float64  `yaml:"radius" help:"radius of the beads in µm, for the moduli G' and G''" min:"0"`
-	Temperature       float64  `yaml:"temperature" help:"temperature in K, for the moduli" min:"0"`
+	Step              float64   `yaml:"step" help:"time from one lag to the next; 0 takes the frame step" min:"0"`
+	MaxLag            int       `yaml:"max_lag" help:"take every lag up to this many steps; 0 takes every one to 100, then 10 a decade to a quarter of the longest track" min:"0" max:"1e7"`
+	FitLags           int       `yaml:"fit_lags" help:"longest lag, in samples, to which models are fitted; 0 takes a quarter of each track, up to 1024" min:"0"`
+	RemoveDrift       bool      `yaml:"remove_drift" help:"whether to subtract the mean step of each run's tracks from the curve as well; by default only the fits are freed of drift"`
+	KeepDrift         bool      `yaml:"keep_drift" help:"whether the fits include the motion that tracks have in common"`
+	MinLength         int       `yaml:"min_length" help:"fewest samples of a track that is used" min:"0"`
+	Exposure          float64   `yaml:"exposure" help:"time for which each frame is exposed; without it, blur hides some of the localisation error" min:"0"`
+	LocalisationError *float64  `yaml:"localisation_error" help:"standard deviation of a position along one axis, if it is known; by default it is estimated" min:"0"`
+	Box               []float64 `yaml:"box" help:"side of a periodic box from which positions are unwrapped, or a side for each axis; 0 is not periodic"`
+	Radius            float64   `yaml:"radius" help:"radius of the beads in µm, for the moduli G' and G''" min:"0"`
+	Temperature       float64   `yaml:"temperature" help:"temperature in K, for the moduli" min:"0"`
 }
 
 // Defaults returns settings that suit any recording.
@@ -77,8 +78,10 @@ type Diffusion struct {
 	// If they lose their direction, they do so in PersistenceTime.
 	Speed           float64 `json:"speed"`
 	PersistenceTime float64 `json:"persistence_time"`
-	Drift           Drift   `json:"drift"`
-	DriftSpeed      float64 `json:"drift_speed"` // of the runs' mean velocities, if they are significant
+	// Translational is the part of Coefficient that such tracks would have without their speed, if they show one.
+	Translational float64 `json:"translational_diffusion"`
+	Drift         Drift   `json:"drift"`
+	DriftSpeed    float64 `json:"drift_speed"` // of the runs' mean velocities, if they are significant
 	// OneBody is true if tracks keep their places on one body, whose motion is then no drift.
 	OneBody bool `json:"one_body"`
 	// MisfitLag is the first lag at which the model is significantly off by a quarter.
@@ -135,6 +138,10 @@ func MSD(ctx context.Context, r traj.Recording, s Settings) (Diffusion, error) {
 	}
 	if !slices.ContainsFunc(paths, func(p traj.Path) bool { return p.Len() > 1 }) {
 		return Diffusion{}, fmt.Errorf("no track has %d complete samples", max(s.MinLength, 2))
+	}
+	paths, err = unwrap(paths, s.Box)
+	if err != nil {
+		return Diffusion{}, err
 	}
 	s.Step = cmp.Or(s.Step, frame)
 	if math.Abs(s.Step/frame-1) > 1e-6 {
@@ -199,7 +206,7 @@ func newDiffusion(r traj.Recording, paths []traj.Path, s Settings, even bool) Di
 		ExponentError: nan, ExponentInterval: noInterval, PowerCoefficient: nan, PowerCoefficientError: nan,
 		Coefficient: nan, CoefficientError: nan, CoefficientInterval: noInterval,
 		LocalisationError: nan, LocalisationInterval: noInterval, Offset: nan, Motion: Undetermined, ConfinementRadius: nan,
-		RelaxationTime: nan, Speed: nan, PersistenceTime: nan, Drift: NoDrift, DriftSpeed: nan, MisfitLag: nan, Viscosity: nan,
+		RelaxationTime: nan, Speed: nan, PersistenceTime: nan, Translational: nan, Drift: NoDrift, DriftSpeed: nan, MisfitLag: nan, Viscosity: nan,
 		Dimensions: len(paths[0].Values), TimeUnit: r.TimeUnit, LengthUnit: r.LengthUnit, LeftOut: r.LeftOut,
 		TrackCount: len(paths), Tracks: make([]Track, len(paths)), Even: even, Settings: s, Recording: r,
 	}

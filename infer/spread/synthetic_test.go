@@ -22,6 +22,7 @@ type synthetic struct {
 	relaxation      float64 // time in a harmonic trap
 	box             float64 // distance between reflecting walls
 	persistence     float64 // time for which the velocity lasts
+	passive         float64 // share of D that is translational, beside that velocity
 	speed           float64 // in a direction of each track's own
 	drift           func(t float64) float64
 	noise           float64
@@ -98,7 +99,10 @@ func (s synthetic) walk(r *rand.Rand, times []float64) []float64 {
 			case s.persistence > 0:
 				keep := math.Exp(-dt / s.persistence)
 				velocity = keep*velocity + math.Sqrt(1-keep*keep)*z
-				position += dt * velocity / math.Sqrt(2*s.persistence)
+				position += dt * velocity * math.Sqrt((1-s.passive)/(2*s.persistence))
+				if s.passive > 0 {
+					position += math.Sqrt(s.passive*dt) * r.NormFloat64()
+				}
 			case s.box > 0:
 				position = math.Abs(math.Remainder(position+math.Sqrt(dt)*z, 2*s.box))
 			default:
