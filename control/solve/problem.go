@@ -46,10 +46,9 @@ type Problem struct {
 	Expect      []expectation `yaml:"expect" help:"maxcal: constraints, each with per_state or per_transition, and total"`
 	Paths       int           `yaml:"paths" help:"sample paths to write" min:"0" max:"1e5"`
 	Seed        uint64        `yaml:"seed" help:"seed of the sample paths"`
+	Folder      string        `yaml:"folder" help:"that the paths of tables are relative to; by default that of the problem's file"`
 
 	bridge.Settings `yaml:",inline"`
-
-	dir string // that paths are relative to
 }
 
 // A columnList is text for table.Select. It may be written as a list.
@@ -83,7 +82,7 @@ func Load(path string, changes ...string) (p *Problem, err error) {
 			return nil, l.Value.Errorf("%s has no value; give it one, or delete the line", l.Key)
 		}
 	}
-	p = &Problem{Paths: 20, Settings: bridge.Defaults(), dir: filepath.Dir(path)}
+	p = &Problem{Paths: 20, Settings: bridge.Defaults(), Folder: filepath.Dir(path)}
 	return p, apply(p, file.Without("format", "version", "command"), changes)
 }
 
@@ -168,7 +167,7 @@ func (p *Problem) path(n settings.Node) string {
 	if filepath.IsAbs(n.Text()) {
 		return n.Text()
 	}
-	return filepath.Join(p.dir, n.Text())
+	return filepath.Join(p.Folder, n.Text())
 }
 
 // locate says which key an error, if there is one, is about.

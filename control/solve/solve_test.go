@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 	"github.com/caliber/caliber/control/solve"
 	"github.com/caliber/caliber/internal/must"
 	"github.com/caliber/caliber/internal/rng"
+	"github.com/caliber/caliber/internal/settings"
 )
 
 func ExampleProblem_KL() {
@@ -64,4 +67,14 @@ func TestAnEndedContextStopsEverySolver(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+}
+
+func TestPrintedSettingsFindTheTablesFromElsewhere(t *testing.T) {
+	problem, saved := filepath.Join(t.TempDir(), "problem.yaml"), filepath.Join(t.TempDir(), "config.yaml")
+	err := errors.Join(os.WriteFile(problem, []byte("transitions: q.csv\ncost: 2\n"), 0o666),
+		os.WriteFile(filepath.Join(filepath.Dir(problem), "q.csv"), []byte("0.5,0.5\n0.5,0.5\n"), 0o666))
+	if err := errors.Join(err, os.WriteFile(saved, settings.Format(must.Get(solve.Load(problem))), 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	must.Near(t, "average cost", *must.Get(must.Get(solve.Load(saved)).KL(t.Context())).AverageCost, 2, 1e-9)
 }
