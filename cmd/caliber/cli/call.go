@@ -33,9 +33,9 @@ func (*callServeCmd) Run(ctx context.Context, c *console) error {
 	if err := json.Unmarshal(answer.Text, &request); err != nil {
 		return err
 	}
-	tree := grammarTree(request.Command)
-	if err := inner.execute(ctx, request.CommandLine(tree)); err != nil {
-		return l.Tell("error", map[string]any{"message": request.Reword(err.Error(), tree), "usage": isUsage(err)})
+	command := commandNode(request.Command)
+	if err := inner.execute(ctx, request.CommandLine(command)); err != nil {
+		return l.Tell("error", map[string]any{"message": request.Reword(err.Error(), command), "usage": isUsage(err)})
 	}
 	return nil
 }

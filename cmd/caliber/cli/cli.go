@@ -20,6 +20,7 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -65,6 +66,17 @@ func grammar(words []string) any {
 // grammarTree returns the root of [grammar]'s commands, with their flags and arguments.
 func grammarTree(words []string) *kong.Node {
 	return kong.Must(grammar(words), wholeNumberFlags()).Model.Node
+}
+
+// commandNode returns the command or subcommand that the words name.
+func commandNode(words []string) *kong.Node {
+	node := grammarTree(words)
+	for _, word := range words {
+		if i := slices.IndexFunc(node.Children, func(n *kong.Node) bool { return n.Name == word }); i >= 0 {
+			node = node.Children[i]
+		}
+	}
+	return node
 }
 
 // A console is what a command talks to. Results go to stdout; progress, notes

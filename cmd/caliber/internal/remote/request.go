@@ -26,9 +26,9 @@ type Keyword struct {
 	YAML  string   `json:"yaml"`
 }
 
-// CommandLine returns the words of the request, for a program with that grammar.
-func (r Request) CommandLine(grammar *kong.Node) []string {
-	words, flags := slices.Clone(r.Command), r.flags(grammar)
+// CommandLine returns the words of the request, given the grammar of its command.
+func (r Request) CommandLine(command *kong.Node) []string {
+	words, flags := slices.Clone(r.Command), flagsOf(command)
 	if flags["json"] != nil {
 		words = append(words, "--json")
 	}
@@ -47,15 +47,10 @@ func (r Request) CommandLine(grammar *kong.Node) []string {
 	return slices.Concat(words, []string{"--"}, r.Arguments)
 }
 
-// flags returns the command's flags by their names in Python.
-func (r Request) flags(node *kong.Node) map[string]*kong.Flag {
-	for _, word := range r.Command {
-		if i := slices.IndexFunc(node.Children, func(n *kong.Node) bool { return n.Name == word }); i >= 0 {
-			node = node.Children[i]
-		}
-	}
+// flagsOf returns a command's flags by their names in Python.
+func flagsOf(command *kong.Node) map[string]*kong.Flag {
 	flags := map[string]*kong.Flag{}
-	for _, f := range node.Flags {
+	for _, f := range command.Flags {
 		flags[strings.ReplaceAll(f.Name, "-", "_")] = f
 	}
 	return flags
@@ -63,8 +58,8 @@ func (r Request) flags(node *kong.Node) map[string]*kong.Flag {
 
 // Reword turns the flags that an error names into keyword arguments. For an
 // unknown keyword it suggests the nearest among flags and settings alike.
-func (r Request) Reword(message string, grammar *kong.Node) string {
-	flags := r.flags(grammar)
+func (r Request) Reword(message string, command *kong.Node) string {
+	flags := flagsOf(command)
 	unknown := regexp.MustCompile(`unknown setting "(\w+)"(?:; did you mean "([^"]+)"\?|; the choices are (.*))?`)
 	if found := unknown.FindStringSubmatch(message); found != nil && slices.ContainsFunc(r.Keywords, func(k Keyword) bool { return k.Name == found[1] }) {
 		known := strings.FieldsFunc(found[2]+found[3], func(r rune) bool { return r == ',' })
