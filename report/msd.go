@@ -106,9 +106,10 @@ func msdRemarks(d spread.Diffusion) (remarks []string) {
 		}
 	}
 	fewSteps, trapped := math.IsNaN(d.ExponentError) && d.Motion == spread.Undetermined, !math.IsNaN(d.RelaxationTime)
-	add(math.IsNaN(d.Coefficient) && d.Fitted != nil, "The MSD falls, so there is no diffusion coefficient. Check the choice of time and tracks.")
+	add(math.IsNaN(d.Coefficient) && d.Fitted != nil,
+		"The MSD falls or is far from every model, as for circling or oscillation, so there is no diffusion coefficient. Check the choice of time and tracks.")
 	add(fewSteps, "The tracks are too short to tell the kind of motion, so the exponent is the plain slope of the curve.")
-	add(d.Motion == spread.Undetermined && !fewSteps, "The tracks are too short or too noisy to tell the kind of motion; the coefficient and its error assume that it is Brownian, and its interval allows for confinement.")
+	add(d.Motion == spread.Undetermined && !fewSteps && !math.IsNaN(d.Coefficient), "The tracks are too short or too noisy to tell the kind of motion; the coefficient and its error assume that it is Brownian, and its interval allows for confinement.")
 	add(d.Motion == spread.Anomalous, "The motion is not Brownian, so the coefficient is K in MSD = %d K lag^α.", 2*d.Dimensions)
 	add(trapped, "The MSD levels off as in a %s, and the coefficient is that of diffusion within it.", map[bool]string{true: "box", false: "harmonic trap"}[d.Walls])
 	add(d.Motion == spread.Confined && !trapped, "The tracks do not move beyond their localisation error. A trap that relaxes within a frame or two looks the same, and the coefficient is not that within it.")

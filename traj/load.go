@@ -23,7 +23,7 @@ type Settings struct {
 	Group      string  `yaml:"group" help:"column that names each row's track; none for one track"`
 	Run        string  `yaml:"run" help:"column, or columns, naming each row's run; none for one run per file"`
 	Columns    string  `yaml:"columns" help:"columns of coordinates, such as x,y or 3-11; none for a list of events"`
-	Angles     string  `yaml:"angles" help:"those of the coordinates that are angles, besides headings"`
+	Angles     string  `yaml:"angles" help:"those of the coordinates that are angles, besides headings; by default those that wrap at one turn, or none"`
 	Member     string  `yaml:"member" help:"how the coordinates repeat for each member: x,y or x,y,z or x,y,heading"`
 	Collective bool    `yaml:"collective" help:"whether the tracks of a run form one collective"`
 	Degrees    bool    `yaml:"degrees" help:"whether angles are in degrees even though the file does not show it"`
@@ -140,6 +140,9 @@ func (l *layout) record(s Settings) (r Recording, err error) {
 	}
 	if err := r.divide(l, rows, labels); err != nil {
 		return r, err
+	}
+	if s.Angles == "" && r.Body.Members == 0 && !l.isOurs() {
+		r.findAngles()
 	}
 	if !s.KeepGlitches && !l.events && (r.Body.Axes > 1 || !l.isOurs()) {
 		r.dropGlitches()
@@ -306,7 +309,7 @@ func (r *Recording) describe(l *layout, s Settings) error {
 	for i, column := range l.columns {
 		r.Names, r.Angles = append(r.Names, l.Name(column)), append(r.Angles, r.Body.Heading && i%3 == 2)
 	}
-	if s.Angles == "" {
+	if s.Angles == "" || s.Angles == "none" {
 		return nil
 	}
 	angles, err := l.Select(s.Angles)

@@ -248,7 +248,7 @@ func (r *Recording) leaveOutColumns(l *layout, rows *Path, of []int32, s Setting
 		rows.Values = values
 		l.setPoints(points)
 	}
-	if !l.body.Heading || s.Degrees || s.Angles != "" || l.isOurs() || angleUnit(l, l.columns[2]) != "" || !mayBeDegrees(rows.Values[2], of) {
+	if !l.body.Heading || s.Degrees || s.Angles != "" && s.Angles != "none" || l.isOurs() || angleUnit(l, l.columns[2]) != "" || !mayBeDegrees(rows.Values[2], of) {
 		return
 	}
 	r.choose("left out", "%s, which could be in degrees or radians; set degrees, or name it in angles for radians", l.Name(l.columns[2]))

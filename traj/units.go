@@ -3,7 +3,6 @@ package traj
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/caliber/caliber/internal/tracker"
@@ -132,46 +131,4 @@ func (r *Recording) scaleLengths(factor float64) {
 			}
 		}
 	}
-}
-
-// convertAngles makes angles unwrapped radians.
-func (r *Recording) convertAngles(l *layout, degrees bool) {
-	if !slices.Contains(r.Angles, true) {
-		return
-	}
-	for c, isAngle := range r.Angles {
-		degrees = degrees || isAngle && (angleUnit(l, l.columns[c]) == unit.Degree ||
-			slices.ContainsFunc(r.Paths, func(p Path) bool { return wrapsInDegrees(p.Values[c]) }))
-	}
-	name, radians := "radians", 1.0
-	if degrees {
-		name, radians = "degrees", math.Pi/180
-	}
-	for _, p := range r.Paths {
-		for c, values := range p.Values {
-			if r.Angles[c] {
-				vec.Scale(values, radians, values)
-				Unwrap(values)
-			}
-		}
-	}
-	r.choose("angles", "in %s", name)
-}
-
-// wrapJump is the least step that shows an angle wrapping at 360.
-const wrapJump = 300
-
-// wrapsInDegrees reports whether angles stay within 360 and jump by nearly as much.
-func wrapsInDegrees(angles []float64) bool {
-	before := math.NaN()
-	for _, angle := range angles {
-		if math.Abs(angle-before) > wrapJump {
-			low, high := extent(angles)
-			return high-low <= 360
-		}
-		if isNumber(angle) {
-			before = angle
-		}
-	}
-	return false
 }

@@ -41,9 +41,10 @@ type Events struct {
 
 // LoadBursts is [traj.Load] for a signal or for lists of events, which have no
 // coordinates. Times with nothing beside them are events, and so is a lone column
-// that only rises. Glitches are kept, since a burst may look like one.
+// that only rises. Glitches are kept, since a burst may look like one, and so are the
+// falls of a phase that wraps around, unless it is named as an angle.
 func LoadBursts(s traj.Settings, files ...string) (traj.Recording, error) {
-	s.KeepGlitches = true
+	s.KeepGlitches, s.Angles = true, cmp.Or(s.Angles, "none")
 	r, err := traj.Load(s, files...)
 	falls := func(p traj.Path) bool { return !slices.IsSorted(p.Complete().Values[0]) }
 	if errors.Is(err, traj.ErrNoCoordinates) || err == nil && r.Counted && len(r.Names) == 1 && !slices.ContainsFunc(r.Paths, falls) {

@@ -3,6 +3,7 @@ package spread
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -293,8 +294,9 @@ func (a *analysis) setCoefficient() {
 	a.CoefficientInterval[1] *= a.widening
 }
 
-// checkFit sets Fitted and MisfitLag.
-func (a *analysis) checkFit() {
+// checkFit sets Fitted and MisfitLag. It reports whether the model is within a factor of 2
+// of the curve, or within its error, at every lag.
+func (a *analysis) checkFit() (follows bool) {
 	const tolerance, sigmas = 0.25, 4
 	f := a.best
 	seen, _ := blurred(f.growth, a.exposure)
@@ -313,10 +315,25 @@ func (a *analysis) checkFit() {
 			s.variance += deviation * deviation
 		}
 	}
-	for _, s := range sums {
+	follows = true
+	for _, s := range slices.Backward(sums[:]) {
 		if math.Abs(s.measured-s.fitted) > max(tolerance*s.fitted, sigmas*math.Sqrt(s.variance)) {
 			a.MisfitLag = s.time / s.steps * a.step
-			return
+			follows = follows && s.measured < 2*s.fitted && s.fitted < 2*s.measured
 		}
+	}
+	return follows
+}
+
+// withdrawMotion clears the results that rest on the chosen model.
+func (d *Diffusion) withdrawMotion() {
+	nan := math.NaN()
+	d.Motion, d.Alternative, d.Walls, d.Blurred, d.Populations = Undetermined, "", false, false, nil
+	d.Coefficient, d.CoefficientError, d.CoefficientInterval = nan, nan, noInterval
+	d.LocalisationError, d.LocalisationInterval = nan, noInterval
+	d.ConfinementRadius, d.RelaxationTime, d.Speed, d.PersistenceTime, d.Translational = nan, nan, nan, nan, nan
+	for i := range d.Tracks {
+		t := &d.Tracks[i]
+		t.Coefficient, t.CoefficientError, t.LocalisationError, t.Population = nan, nan, nan, 0
 	}
 }

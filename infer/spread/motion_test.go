@@ -106,6 +106,19 @@ func TestEachMotionHasItsParameters(t *testing.T) {
 	must.Near(t, "drift speed", drifting.DriftSpeed, math.Sqrt2, 0.04)
 }
 
+func TestCirclingHasNoCoefficient(t *testing.T) {
+	recording := synthetic{tracks: 20, samples: 500, noise: 0.02, coefficient: func(*rand.Rand, int) float64 { return 1e-4 }}.record(0)
+	for i, p := range recording.Paths {
+		for k, time := range p.Times {
+			sin, cos := math.Sincos(0.3*time + float64(i))
+			p.Values[0][k], p.Values[1][k] = p.Values[0][k]+3*cos, p.Values[1][k]+3*sin
+		}
+	}
+	if d := must.Get(MSD(t.Context(), recording, Defaults())); d.Motion != Undetermined || !math.IsNaN(d.Coefficient) {
+		t.Errorf("%s, D %g", d.Motion, d.Coefficient)
+	}
+}
+
 func TestPeriodicBox(t *testing.T) {
 	const side = 30
 	s := synthetic{tracks: 10, samples: 500, missing: 0.1}

@@ -53,8 +53,8 @@ type Diffusion struct {
 	PowerCoefficient      float64    `json:"power_coefficient"` // K, whichever motion fits
 	PowerCoefficientError float64    `json:"power_coefficient_error"`
 	// Coefficient is D under Motion, averaged over the tracks by their information. For
-	// anomalous motion it is K. It is NaN if the MSD falls. Where the fit is Brownian, the
-	// interval reaches up to the D of any trap or box that fits too, which may be +Inf.
+	// anomalous motion it is K. It is NaN if the MSD falls, or no model follows it. Where
+	// the fit is Brownian, the interval reaches up to the D of any trap or box that fits too, which may be +Inf.
 	Coefficient         float64    `json:"diffusion"`
 	CoefficientError    float64    `json:"diffusion_error"` // the standard error
 	CoefficientInterval [2]float64 `json:"diffusion_interval"`
@@ -168,9 +168,12 @@ func MSD(ctx context.Context, r traj.Recording, s Settings) (Diffusion, error) {
 	}
 	if a.best != nil {
 		beside.Go(a.measureDisplacements)
-		a.checkFit()
+		follows := a.checkFit()
 		a.fitTracks()
 		a.findPopulations()
+		if !follows {
+			d.withdrawMotion()
+		}
 	}
 	d.MSDError = sums.standardErrors(shape, a.dimensions)
 	beside.Wait()

@@ -15,7 +15,12 @@ func unwrap(paths []traj.Path, sides []float64) ([]traj.Path, error) {
 	axes := len(paths[0].Values)
 	switch len(sides) {
 	case 0:
-		return paths, checkUnwrapped(paths)
+		for c := range axes {
+			if span := traj.WrapSpan(paths, c); span > 0 {
+				return nil, fmt.Errorf("steps cross nearly the whole range of coordinate %d, which is %.4g, as in a periodic box; set box to its side, or to 0 if the jumps are real", c+1, span)
+			}
+		}
+		return paths, nil
 	case 1:
 		sides = slices.Repeat(sides, axes)
 	}
@@ -41,44 +46,4 @@ func unwrap(paths []traj.Path, sides []float64) ([]traj.Path, error) {
 		}
 	}
 	return paths, nil
-}
-
-// checkUnwrapped looks for steps across nearly the whole range of an axis, while steps of
-// half that length are rare and the middle is visited, unlike in hops between two sites.
-func checkUnwrapped(paths []traj.Path) error {
-	for c := range paths[0].Values {
-		low, high, longest := math.Inf(1), math.Inf(-1), 0.0
-		for _, p := range paths {
-			for k, x := range p.Values[c] {
-				if x < low || x > high {
-					low, high = min(low, x), max(high, x)
-				}
-				if step := math.Abs(x - p.Values[c][max(k-1, 0)]); step > longest {
-					longest = step
-				}
-			}
-		}
-		span := high - low
-		if longest <= 0.75*span {
-			continue
-		}
-		var across, halfway, inMiddle, samples int
-		for _, p := range paths {
-			for k, x := range p.Values[c] {
-				if step := math.Abs(x - p.Values[c][max(k-1, 0)]); step > 0.75*span {
-					across++
-				} else if step > 0.35*span && step < 0.65*span {
-					halfway++
-				}
-				if math.Abs(x-(low+high)/2) < span/4 {
-					inMiddle++
-				}
-			}
-			samples += p.Len()
-		}
-		if across >= 3 && across > 10*halfway && 10*inMiddle > samples {
-			return fmt.Errorf("%d steps cross nearly the whole range of coordinate %d, which is %.4g, as in a periodic box; set box to its side, or to 0 if the jumps are real", across, c+1, span)
-		}
-	}
-	return nil
 }
