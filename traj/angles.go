@@ -13,14 +13,16 @@ import (
 // the middle, unlike a signal that hops between two levels.
 func WrapSpan(paths []Path, coordinate int) float64 {
 	low, high := math.Inf(1), math.Inf(-1)
-	for _, p := range paths {
-		least, most := extent(p.Values[coordinate])
-		low, high = min(low, least), max(high, most)
+	for _, stride := range []int{1 + len(paths)/64, 1} { // the range of a few paths usually settles it
+		for i := 0; i < len(paths); i += stride {
+			least, most := extent(paths[i].Values[coordinate])
+			low, high = min(low, least), max(high, most)
+		}
+		if !slices.ContainsFunc(paths, func(p Path) bool { return changesBy(p.Values[coordinate], 0.75*(high-low)) }) {
+			return 0
+		}
 	}
 	span := high - low
-	if !slices.ContainsFunc(paths, func(p Path) bool { return changesBy(p.Values[coordinate], 0.75*span) }) {
-		return 0
-	}
 	var across, halfway, inMiddle, samples int
 	for _, p := range paths {
 		values := p.Values[coordinate]
