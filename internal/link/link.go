@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/caliber/caliber/internal/jsonout"
 )
@@ -49,8 +50,9 @@ type header struct {
 // Open returns a link, and a context that ends when the caller interrupts.
 func Open(ctx context.Context, in io.Reader, out io.Writer) (*Link, context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
-	// A blocking read would keep a processor from the work that each answer starts.
-	if in == os.Stdin && syscall.SetNonblock(syscall.Stdin, true) == nil {
+	// A blocking read would keep a processor from the work that each answer starts. If
+	// stdin takes a deadline, it is non-blocking already, and the poller would refuse a second file.
+	if in == os.Stdin && os.Stdin.SetReadDeadline(time.Time{}) != nil && syscall.SetNonblock(syscall.Stdin, true) == nil {
 		in = os.NewFile(uintptr(syscall.Stdin), "stdin")
 	}
 	l := &Link{out: out, closed: make(chan struct{})}
