@@ -143,14 +143,14 @@ func (c *checker) run() error {
 		}
 		c.note("single-shot", Passed, "", "steps go on after the end of an episode")
 	}
-	episode = episode[:min(len(episode), checkedRepeat+1)]
-	if err := c.checkSeed(episode); err != nil {
+	opening := episode[:min(len(episode), checkedRepeat+1)]
+	if err := c.checkSeed(opening); err != nil {
 		return err
 	}
-	if err := c.checkSaving(len(episode) - 1); err != nil {
+	if err := c.checkSaving(len(opening) - 1); err != nil {
 		return err
 	}
-	return c.suggestFacts(limit)
+	return c.suggestFacts(episode, limit)
 }
 
 // play returns the start of an episode and then up to that many of its steps.
@@ -165,9 +165,11 @@ func (c *checker) play(seed uint64, actions rng.Key, steps int) ([]moment, error
 
 // advance takes up to that many steps, of which the first has the number from.
 func (c *checker) advance(actions rng.Key, from, steps int, stopAtEnd bool) (moments []moment, err error) {
-	begun := time.Now()
+	begun, moments := time.Now(), make([]moment, 0, min(steps, hintSteps))
 	for i := 0; i < steps && time.Since(begun) < checkedTime; i++ {
-		time.Sleep(time.Until(begun.Add(time.Duration(i) * c.spec.Period)))
+		if c.spec.Period > 0 {
+			time.Sleep(time.Until(begun.Add(time.Duration(i) * c.spec.Period)))
+		}
 		m, err := c.step(c.action(actions.At(from + i)))
 		if err != nil {
 			return nil, fmt.Errorf("step %d: %w", from+i, err)

@@ -15,12 +15,12 @@ const (
 	hintSteps    = 1000 // of each, at most
 )
 
-// suggestFacts plays more episodes, and names the coordinates that look like
-// angles or grow without bound and that the Spec says nothing of.
-func (c *checker) suggestFacts(steps int) error {
-	var episodes [][]moment
+// suggestFacts plays more episodes beside the first, and names the coordinates that
+// look like angles or grow without bound and that the Spec says nothing of.
+func (c *checker) suggestFacts(first []moment, steps int) error {
+	episodes := [][]moment{first[:min(len(first), hintSteps+1)]}
 	before := c.stepping
-	for i := 0; i < hintEpisodes && c.stepping-before < checkedTime; i++ {
+	for i := 1; i < hintEpisodes && c.stepping-before < checkedTime; i++ {
 		episode, err := c.play(c.seed+uint64(i), c.key.For("hints").At(i), min(steps, hintSteps))
 		if err != nil {
 			return err
