@@ -29,8 +29,8 @@ func ControlSummary(l *synthesis.Log) Summary {
 			all[len(all)-1].Note = "per agent"
 		}
 	}
-	if l.Ended > 0 && l.Task.Final == nil && l.Cost > 0 {
-		all = append(all, Stat{Label: "ended early", Value: l.Ended, Note: "(ending saves the costs to come; if it is a failure, price it in final_cost)"})
+	if l.Ended > 0 {
+		all = append(all, Stat{Label: "ended early", Value: l.Ended})
 	}
 	if l.Margins != nil {
 		all = append(all, Stat{Label: "filtered", Value: 100 * l.Filtered, Note: "% of actions"}, Stat{Label: "unsafe steps", Value: l.Unsafe})

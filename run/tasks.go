@@ -82,6 +82,9 @@ func chooseTask(name string, changes Changes) (Task, error) {
 	if err := changes.Peek(&task); err != nil {
 		return task, request(err)
 	}
+	if model, ok := task.Parameters.(*env.Defined); ok && model.CheckEnding != nil { // a run that exists still opens
+		return task, request(model.CheckEnding())
+	}
 	return task, nil
 }
 

@@ -22,6 +22,9 @@ type Task struct {
 	Cost, Final Cost
 	// Done is not 0 at a state that ends a rollout or an episode.
 	Done Func
+	// Viable is a margin that is below 0 at the endings that are failures, such as a fall. It lets
+	// a controller steer clear of them, where their price in Final gives no slope to follow.
+	Viable Func
 
 	// Safe is the barrier function h of a state, which is at least 0 where it is safe.
 	Safe Func
@@ -71,6 +74,8 @@ type Definition struct {
 	Task func() (Task, error) `yaml:"-"`
 	// SetDt, if not nil, changes the seconds per step of the tasks made afterwards.
 	SetDt func(dt float64) `yaml:"-"`
+	// CheckEnding, if not nil, returns an error if it is unclear whether to seek or avoid an ending.
+	CheckEnding func() error `yaml:"-"`
 	// Source, if not nil, returns the text of a model's file, fit to be kept in another folder.
 	Source func() ([]byte, error) `yaml:"-"`
 }

@@ -25,7 +25,6 @@ type block struct {
 	entropy, score, weight []float64
 
 	skipped        bool
-	saturated      int       // actions at a bound, among the probed samples
 	best           float64   // the least score, which has weight 1
 	total, squares float64   // Σ weight and Σ weight²
 	sum            []float64 // Σ weight drawn
@@ -123,9 +122,6 @@ func (p *Planner) rollBlock(worker, index int) {
 	}
 }
 
-// probe is the spacing of the samples on which saturation is counted.
-const probe = 16
-
 // sample sets drawn = plan + noise and actions = clip(drawn). It starts each
 // score at the importance term, which is defined on the noise before clipping.
 func (p *Planner) sample(w *worker, b *block, key rng.Key) {
@@ -133,7 +129,6 @@ func (p *Planner) sample(w *worker, b *block, key rng.Key) {
 	clear(b.flat[:sent*len(b.Cost)])
 	p.drawNoise(b.flat[sent*len(b.Cost):], w.knots, key)
 	clear(b.score)
-	saturated := 0
 	for a, axis := range p.axes {
 		sigma := p.sigma(a)
 		for i := a; i < len(p.plan); i += len(p.axes) {
@@ -146,20 +141,8 @@ func (p *Planner) sample(w *worker, b *block, key rng.Key) {
 			}
 			vec.Affine(b.drawn[i], sigma, noise, p.plan[i])
 			vec.Clamp(action, b.drawn[i], axis.low, axis.high)
-			for k := 0; k < len(action) && i >= sent; k += probe {
-				saturated += bit(action[k] <= axis.low) | bit(action[k] >= axis.high)
-			}
 		}
 	}
-	b.saturated = saturated
-}
-
-// bit compiles without a branch.
-func bit(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // drawNoise fills the steps of noise with n[t] = a n[t-1] + b e[t], for standard

@@ -242,8 +242,15 @@ func (p *Planner) Shift() {
 	p.Action(p.plan[p.inFlight():], 0)
 	copy(p.plan, p.plan[n:])
 	for a, axis := range p.axes {
-		if p.settings.Tail == "zero" {
-			p.plan[len(p.plan)-n+a] = axis.rest
+		switch last := len(p.plan) - n + a; p.settings.Tail {
+		case "zero":
+			p.plan[last] = axis.rest
+		case "mean":
+			sum := 0.0
+			for i := p.inFlight() + a; i <= last; i += n {
+				sum += p.plan[i]
+			}
+			p.plan[last] = sum / float64(p.settings.Horizon)
 		}
 		if p.settings.Forget > 0 {
 			for i := p.inFlight() + a; i < len(p.plan); i += n {

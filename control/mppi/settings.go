@@ -29,7 +29,7 @@ type Settings struct {
 	ControlCost float64 `yaml:"control_cost" help:"weight of the importance term u n / variance, which pulls the plan toward zero" min:"0"`
 	Windup      float64 `yaml:"windup"       help:"0 moves the plan by the clipped actions; 1 or more moves it by the raw noise, up to this many half-ranges" min:"0"`
 	Smooth      bool    `yaml:"smooth"       help:"pass the plan through a five-point Savitzky-Golay filter"`
-	Tail        string  `yaml:"tail"         help:"the action that a shifted plan ends in" oneof:"zero repeat"`
+	Tail        string  `yaml:"tail"         help:"the action that a shifted plan ends in" oneof:"zero repeat mean"`
 	Forget      float64 `yaml:"forget"       help:"share by which the plan shrinks toward zero at each shift" min:"0" max:"1"`
 	Delay       int     `yaml:"delay"        help:"steps between sending an action and its taking effect" min:"0" max:"1e4"`
 

@@ -30,7 +30,7 @@ func (p *Planner) Stats() Stats {
 	for _, b := range p.blocks {
 		if !b.skipped {
 			s.Samples += len(b.score)
-			saturated += b.saturated
+			saturated += p.saturated(b)
 		}
 	}
 	if s.Samples == 0 {
@@ -42,6 +42,29 @@ func (p *Planner) Stats() Stats {
 	_, s.Entropy, s.EntropySD = p.moments(p.entropy)
 	s.NonFinite = s.Samples - finite
 	return s
+}
+
+// probe is the spacing of the samples on which saturation is counted.
+const probe = 16
+
+// saturated counts the actions at a bound, among a block's probed samples.
+func (p *Planner) saturated(b *block) (count int) {
+	for _, u := range b.Actions[p.settings.Delay:] {
+		for a, axis := range p.axes {
+			for k := 0; k < len(u[a]); k += probe {
+				count += bit(u[a][k] <= axis.low) | bit(u[a][k] >= axis.high)
+			}
+		}
+	}
+	return count
+}
+
+// bit compiles without a branch.
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // moments describes x over the samples whose score is finite.

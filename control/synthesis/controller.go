@@ -25,7 +25,8 @@ type controller struct {
 	spec     sim.Spec
 	settings Settings // with the coordinates numbered, and the horizon and nominal action found
 
-	x, y   int // the coordinates on the map, or -1
+	cheap  bool // to differentiate
+	x, y   int  // the coordinates on the map, or -1
 	floor  *floor.Plan
 	goals  []sim.Point
 	routes *floor.Routes
@@ -70,7 +71,7 @@ func newController(t task.Task, s Settings) (*controller, error) {
 		return nil, err
 	}
 	c := &controller{
-		task: t, spec: spec, settings: s, safe: barrier.SetOf(t),
+		task: t, spec: spec, settings: s, safe: barrier.SetOf(t), cheap: hasCheapDerivatives(t.System),
 		x: slices.Index(spec.States, "x"), y: slices.Index(spec.States, "y"),
 	}
 	chosen := s.Planner.Coordinates
@@ -102,24 +103,33 @@ func (c *controller) bind() {
 // refines reports whether the objective is a sum over steps that has derivatives to
 // follow, as entropy and walls have not, and whether they are cheap to take.
 func (c *controller) refines() bool {
+	return c.settings.Refine > 0 && c.settings.Policy == "planner" && c.settings.Planner.Alpha == 0 && c.floor == nil && c.cheap
+}
+
+// hasCheapDerivatives reports whether plans for a system can be refined at every step.
+func hasCheapDerivatives(system sim.System) bool {
 	const mostDimensions = 24 // the work grows as their cube
-	_, remote := c.task.System.(sim.Remote)
-	cheap := !remote && len(c.spec.Start)+len(c.spec.Low) <= mostDimensions
-	return c.settings.Refine > 0 && c.settings.Policy == "planner" && c.settings.Planner.Alpha == 0 && c.floor == nil && cheap
+	_, remote := system.(sim.Remote)
+	spec := system.Spec()
+	return !remote && len(spec.Start)+len(spec.Low) <= mostDimensions
 }
 
 // setHorizon makes the planner and the refiner.
 func (c *controller) setHorizon(steps int) (err error) {
 	c.settings.Planner.Horizon = steps
-	s, planned := c.settings.Planner, c.task
+	s, planned := c.settings.Planner, c.planned()
 	planned.System = c.corrected(planned.System)
 	whole := planned
+	s.Knots = min(s.Knots, steps)
 	c.plannedStep = sim.Single(planned.System)
 	if s.Alpha == 0 {
 		s.Coordinates, s.Weights = nil, nil // spares measuring the entropy
 	}
 	if _, remote := c.task.System.(sim.Remote); remote { // it has threads of its own
 		s.Threads, s.Block = 1, cmp.Or(s.Block, min((s.Samples+15)/16*16, 512))
+	}
+	if c.refines() && s.Samples%256 == 0 { // a small model's time goes to calls, so its rows are long
+		s.Block = cmp.Or(s.Block, min(s.Samples/2, 256))
 	}
 	var costs []mppi.Model
 	add := func(f task.Func) {

@@ -21,6 +21,17 @@ func (c correction) corrected(system sim.System) sim.System {
 
 func (c correction) stepper(system sim.System, samples int) sim.Step {
 	step, effective := system.Stepper(samples), sim.NewBatch(len(c.gains), samples)
+	if samples == 1 {
+		return func(next, x, u sim.Batch) {
+			for i, gain := range c.gains {
+				effective[i][0] = gain * u[i][0]
+			}
+			step(next, x, effective)
+			for k, drift := range c.drift {
+				next[k][0] += drift
+			}
+		}
+	}
 	return func(next, x, u sim.Batch) {
 		step(next, x, c.scale(effective, u))
 		for k, drift := range c.drift {

@@ -104,17 +104,27 @@ func (c *controller) walls(samples int) func(*mppi.Block) {
 	}
 }
 
-// violationCost charges wall_cost wherever the task's margin is below 0. It is nil if the
-// task has no margin, or a term of its own for that. Where plans are refined, that price grows
-// with a large cost, and a parabola that begins just inside the safe set gives it a slope.
+// violationCost charges for the states that are unsafe, unless the task has a term of its own
+// for those, and for failures. It is nil if there are neither.
 func (c *controller) violationCost() task.Func {
-	margin, price := c.task.Safe, c.settings.WallCost
-	if margin == nil || slices.ContainsFunc(c.task.Cost, func(term task.Term) bool { return term.Name == task.Unsafe }) {
-		return nil
+	var walls task.Cost
+	if c.task.Safe != nil && !slices.ContainsFunc(c.task.Cost, func(term task.Term) bool { return term.Name == task.Unsafe }) {
+		walls = append(walls, task.Term{Func: c.wall(c.task.Safe, c.refines())})
 	}
+	if c.task.Viable != nil {
+		walls = append(walls, task.Term{Func: c.wall(c.task.Viable, true)})
+	}
+	return walls.Sum()
+}
+
+// wall charges wall_cost wherever a margin is below 0. If it is scaled, that price grows with a
+// large cost, and a parabola that begins just inside the margin gives it a slope.
+func (c *controller) wall(margin task.Func, scaled bool) task.Func {
+	price := c.settings.WallCost
 	var edge, curvature float64
-	if c.refines() {
-		edge = c.scales().margin / 100
+	if scaled {
+		single := margin.Single(c.spec)
+		edge = straying(c.scales().rollouts, func(x []float64) float64 { return single(x, nil) }) / 100
 		if edge > 0 {
 			curvature = price / usualWallCost * c.scales().cost / (edge * edge)
 		}
@@ -133,6 +143,28 @@ func (c *controller) violationCost() task.Func {
 			vec.Add(dst, dst, row)
 		}
 	}
+}
+
+// planned returns the task as plans see it, in which a rollout goes on through a failure and pays
+// for it at every step. Otherwise one that cannot avoid it would gain by failing sooner.
+func (c *controller) planned() task.Task {
+	t := c.task
+	if t.Viable == nil {
+		return t
+	}
+	t.Done = func(samples int) func([]float64, sim.Batch, sim.Batch) {
+		done, viable, rows := c.task.Done.Batch(samples), c.task.Viable.Batch(samples), sim.NewBatch(2, samples)
+		return func(dst []float64, x, u sim.Batch) {
+			done(rows[0], x, u)
+			viable(rows[1], x, u)
+			for i, margin := range rows[1] {
+				if margin > 0 {
+					dst[i] += rows[0][i]
+				}
+			}
+		}
+	}
+	return t
 }
 
 // distanceToGoal returns how far a state is from the goal, or NaN if there is none.

@@ -33,6 +33,11 @@ func (r *Recipe) New() (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	if check := r.definition.CheckEnding; check != nil {
+		if err := check(); err != nil {
+			return nil, err
+		}
+	}
 	return New(plant, r.Settings)
 }
 
@@ -73,6 +78,8 @@ func settingsFor(t task.Task, parameters any) Settings {
 	default:
 		if t.Cost == nil && t.Final == nil {
 			s.explore()
+		} else if !hasCheapDerivatives(t.System) { // sampling alone must give smooth plans, and hold a load
+			p.Knots, p.Correlation, p.Tail = 6, 0, "mean"
 		}
 		if _, remote := t.System.(sim.Remote); remote { // rollouts are dear, so there are no trials of the horizon
 			p.Samples, p.Horizon = 128, int(min(max(usualHorizon, math.Round(0.8/t.System.Spec().Dt)), 4*usualHorizon))

@@ -139,7 +139,7 @@ func TestTooFastToStop(t *testing.T) {
 // A rollout that ends pays for the steps it took, and the final cost once.
 func TestCostsStopAtTermination(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "m.yaml")
-	text := "dt: 1\nstates: [x]\nactions: {u: [-1, 1]}\nderivatives: {x: u}\ncost: x\nfinal_cost: 100*x\ndone: x > 1.4"
+	text := "dt: 1\nstates: [x]\nactions: {u: [-1, 1]}\nderivatives: {x: u}\ncost: -x\nfinal_cost: -100*x\ndone: x > 1.4"
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
@@ -154,10 +154,10 @@ func TestCostsStopAtTermination(t *testing.T) {
 			if x += u[0]; (x > 1.4) != (k == len(r.Actions)-1) && k < 3 {
 				t.Fatalf("a rollout of %d steps is at %v after %d", len(r.Actions), x, k+1)
 			}
-			want += x
+			want -= x
 		}
-		if lengths[len(r.Actions)] = true; math.Abs(r.Cost-want-100*x) > 1e-9 {
-			t.Errorf("cost %v, want %v", r.Cost, want+100*x)
+		if lengths[len(r.Actions)] = true; math.Abs(r.Cost-want+100*x) > 1e-9 {
+			t.Errorf("cost %v, want %v", r.Cost, want-100*x)
 		}
 	}
 	if len(lengths) < 3 {

@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/caliber/caliber/control/barrier"
 	"github.com/caliber/caliber/control/mppi"
 )
 
@@ -15,9 +14,10 @@ import (
 // one of them, so that no unit matters.
 type scales struct {
 	cost    float64   // the interquartile range of the rollouts' cost per step; it may be 0
-	margin  float64   // how far the safety margin typically strays from its first value; it may be 0
 	strides []float64 // the deviation of each state's change in a step; 0 if actions do not move it
 	spans   []float64 // how far each state typically strays from the start; 1 if it stays there
+
+	rollouts []mppi.Rollout // that they come from
 }
 
 // scales measures them at the first call.
@@ -32,9 +32,7 @@ func (c *controller) scales() *scales {
 		return c.measured
 	}
 	c.measured.cost = (ranked[len(ranked)*3/4].Cost - ranked[len(ranked)/4].Cost) / usualHorizon
-	if margin := barrier.SetOf(c.task).Margin; margin != nil {
-		c.measured.margin = straying(ranked, margin)
-	}
+	c.measured.rollouts = ranked
 	changes := make([]float64, len(ranked))
 	for k, start := range c.spec.Start {
 		for i, r := range ranked {
@@ -53,8 +51,11 @@ func (c *controller) scales() *scales {
 }
 
 // straying returns the median over rollouts of how far f gets from its first value, or 0 if
-// that is not finite.
+// that is not finite or there are none.
 func straying(rollouts []mppi.Rollout, f func(x []float64) float64) float64 {
+	if len(rollouts) == 0 {
+		return 0
+	}
 	farthest := make([]float64, len(rollouts))
 	for i, r := range rollouts {
 		first := f(r.States[0])
@@ -78,7 +79,11 @@ func (c *controller) randomRollouts() []mppi.Rollout {
 	if potential := c.potential(); potential != nil {
 		more = append(more, mppi.StepCost(potential))
 	}
-	planner, err := mppi.New(mppi.FromTask(c.task, more...), len(c.spec.Start), c.spec.Low, c.spec.High, s)
+	t := c.planned()
+	if t.Viable != nil && t.Cost != nil {
+		t.Final = nil // the price of a failure says nothing of the cost of a step
+	}
+	planner, err := mppi.New(mppi.FromTask(t, more...), len(c.spec.Start), c.spec.Low, c.spec.High, s)
 	if err != nil || planner.Improve(context.Background(), c.spec.Start, 0) != nil {
 		return nil // the real planner meets the same fault, and reports it
 	}

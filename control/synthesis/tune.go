@@ -134,6 +134,9 @@ func (c *controller) trial(start []float64, horizon, steps int) (total float64, 
 			quiet = 0
 		}
 		if quick.done(x, u) != 0 {
+			if c.task.Viable != nil && c.task.Viable.Single(c.spec)(x, u) <= 0 {
+				return math.Inf(1), false
+			}
 			break
 		}
 		if quiet >= steps/24 && !slices.Contains(c.spec.States, sim.Clock) {

@@ -1,6 +1,7 @@
 package synthesis_test
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -98,4 +99,35 @@ func TestTheAcrobotHoldsAtOtherHorizons(t *testing.T) {
 		x := record(t, start(t, "acrobot", horizon), 250).Final[0]
 		must.Near(t, horizon+": the height of the tip", math.Sin(x[0])+math.Sin(x[0]+x[1]), 2, 0.01)
 	}
+}
+
+func TestAPricedFallIsAvoided(t *testing.T) {
+	const pole = `dt: 0.02
+states: {x: 0, v: 0, angle: 0.1, spin: 0}
+actions: {a: [-8, 8]}
+derivatives: {x: v, v: a, angle: spin, spin: 14*sin(angle) - 1.4*a*cos(angle)}
+cost: (x - 2)^2 + angle^2 + 0.01*a^2
+done: abs(angle) > 0.3
+`
+	if _, err := must.Get(synthesis.Find(write(t, pole))).New(); err == nil {
+		t.Error("a fall with no price was accepted")
+	}
+	for _, price := range []string{"where(abs(angle) > 0.3, 1e6, 0)", "1000"} {
+		log := record(t, start(t, write(t, pole+"final_cost: "+price), "horizon=100"), 250)
+		must.Near(t, "the steps", float64(log.Steps), 250, 0)
+		must.Near(t, "the position", log.Final[0][0], 2, 0.05)
+	}
+}
+
+// Sampling alone plans for this many servos, whose commands must stay far from zero.
+func TestALargeModelHoldsItsPose(t *testing.T) {
+	var states, actions, derivatives string
+	for i := range 13 {
+		states, actions = fmt.Sprintf("%s q%d,", states, i), fmt.Sprintf("%s u%d: [-2, 2],", actions, i)
+		derivatives += fmt.Sprintf(" q%d: 15*(u%[1]d - q%[1]d),", i)
+	}
+	model := fmt.Sprintf("dt: 0.04\nstates: [%s]\nactions: {%s}\nderivatives: {%s}\ncost: (q0 - 1.5)^2 + (q1 + 1)^2", states, actions, derivatives)
+	held := record(t, start(t, write(t, model)), 200).Paths[0][0][150:]
+	must.Near(t, "the least angle", slices.Min(held), 1.5, 0.1)
+	must.Near(t, "the greatest angle", slices.Max(held), 1.5, 0.1)
 }

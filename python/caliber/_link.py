@@ -19,6 +19,8 @@ from caliber._values import Record
 
 _HEADER = struct.Struct("<IIQ")  # channel, size of the text, size of the data
 
+_GONE = contextlib.suppress(OSError, ValueError)  # a pipe is broken, or closed by an interruption
+
 # The frames of each step, which hold no arrays.
 _PLAIN = b'{"op":"step"', b'{"op":"input"', b'{"op":"text"'
 
@@ -58,7 +60,7 @@ class Link:
 
     def send(self, channel: int, text: bytes = b"", data: bytes = b"") -> None:
         """Answer a question. If the command is gone, the next receive says why."""
-        with contextlib.suppress(OSError, ValueError):  # broken, or closed by an interruption
+        with _GONE:
             self._to.write(_HEADER.pack(channel, len(text), len(data)) + text + data)
             self._to.flush()
 

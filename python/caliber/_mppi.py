@@ -1,5 +1,6 @@
 """Model predictive path-integral control."""
 
+import math
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -32,7 +33,8 @@ class MPPI:
         cost: cost(x, u) of each sample, on the action and the state after it.
         low, high: the bounds of each action, which may be infinite. A number stands for all.
         final_cost: final_cost(x), charged once on each rollout's last state.
-        done: done(x) says which rollouts end at x, and are charged nothing after it.
+        done: done(x) says which rollouts end at x, and are charged nothing after it. With
+            a cost, it needs a final_cost that prices the ending.
         **settings: such as samples, horizon, noise (in half-ranges), lambda_ and seed.
     """
 
@@ -51,6 +53,12 @@ class MPPI:
         if callable(model):
             if low is None or high is None:
                 raise ArgumentError("with functions, give low and high: the bounds of each action")
+            if done and cost and not final_cost:
+                raise ArgumentError(
+                    "ending saves the costs to come, so the controller would seek it. If done is"
+                    " a failure, add final_cost=lambda x: PRICE * done(x), with a PRICE above the"
+                    " cost of a whole rollout; if it is a goal, add final_cost=lambda x: 0"
+                )
             self._planner = _Functions(
                 _Rollouts(model, cost, final_cost, done), low, high, settings
             )
@@ -70,7 +78,7 @@ class MPPI:
         With a model of formulas, the state may be a dict by the states' names.
         """
         vector = self._planner.vector(state)
-        if not np.isfinite(vector).all():
+        if not all(map(math.isfinite, vector.tolist())):
             raise ValueError("the state has a number that is not finite")
         with closing_on_error(self):
             server = self._running()
@@ -209,7 +217,8 @@ class _Rollouts:
             if keep_states:
                 rows.append(x.T.flatten())
         if self.final:
-            total += _per_sample("final_cost", self.final(x), samples)
+            final = self.final(x)
+            total += _per_sample("final_cost", final, samples) if np.ndim(final) else final
         return np.concatenate(rows, dtype="<f8").tobytes()
 
 

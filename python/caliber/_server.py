@@ -2,8 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from caliber._command import Command
@@ -57,11 +55,15 @@ class Server:
         return str(message["value"]) if message["op"] == "text" else ""
 
 
-@contextmanager
-def closing_on_error(owner: Any) -> Iterator[None]:
+class closing_on_error:  # noqa: N801 - a generator would cost a fast controller a microsecond a step
     """Close what owns servers if a conversation breaks off, so that the next starts afresh."""
-    try:
-        yield
-    except BaseException:
-        owner.close()
-        raise
+
+    def __init__(self, owner: Any) -> None:
+        self._owner = owner
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if kind:
+            self._owner.close()

@@ -1,7 +1,11 @@
 """MPPI on formulas and on NumPy functions."""
 
 import json
+import os
+import struct
 import subprocess
+import time
+import unittest
 
 import gymnasium as gym
 import numpy as np
@@ -95,15 +99,32 @@ class MPPITest(Case):
         ) as controller:
             assert_allclose(controller.act([0]), 2 / 3, atol=0.015)
 
+    @unittest.skipIf(os.name == "nt", "its pipes always block")
+    def test_the_program_waits_on_a_non_blocking_stdin(self):
+        reader, writer = os.pipe()
+        os.set_blocking(reader, False)
+        request = json.dumps({"command": ["version"]}).encode()
+        with subprocess.Popen(["caliber", "call"], stdin=reader, stdout=subprocess.PIPE) as program:
+            channel, text, data = struct.unpack("<IIQ", program.stdout.read(16))
+            program.stdout.read(text + data)
+            time.sleep(0.1)
+            os.write(writer, struct.pack("<IIQ", channel, len(request), 0) + request)
+            self.assertIn(b'"version"', program.stdout.read())
+        os.close(reader)
+        os.close(writer)
+
     def test_nothing_is_charged_after_done(self):
         """Right is cheap only for a rollout that ends at x = 1 before the cliff."""
 
         def cost(x, u):
             return np.where(x[:, 0] > 2, 1e6, 1.0)
 
-        with caliber.MPPI(
-            lambda x, u: x + u + 0.5, cost, done=lambda x: x[:, 0] > 1, low=-1, high=0.5
-        ) as c:
+        options = {"done": lambda x: x[:, 0] > 1, "low": -1, "high": 0.5}
+        with self.assertRaisesRegex(caliber.ArgumentError, "final_cost=lambda x: 0"):
+            caliber.MPPI(lambda x, u: x + u + 0.5, cost, **options)
+        with self.assertRaisesRegex(caliber.ArgumentError, "final_cost: where"):
+            caliber.MPPI({**UNICYCLE, "done": "y < -1"})
+        with caliber.MPPI(lambda x, u: x + u + 0.5, cost, final_cost=lambda x: 0, **options) as c:
             self.assertGreater(c.act([0.4])[0], 0.1)
 
     def test_path_entropy_sees_the_states(self):

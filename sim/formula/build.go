@@ -78,7 +78,9 @@ func (f *File) Model() (_ *Model, err error) {
 	}
 	m.Cost, m.CostTerms = b.cost(stateAndAction, stepCost)
 	m.FinalCost, _ = b.cost(state, d.FinalCost)
-	m.Done = b.program(state, d.Done)
+	if m.Done = b.program(state, d.Done); b.err == nil {
+		b.sortEndings(m, d.Done)
+	}
 	if len(d.Backup) > 0 {
 		m.Backup = b.program(state, b.each("backup", d.Backup, b.actions, false)...)
 	}

@@ -198,6 +198,9 @@ type Model struct {
 	// FinalCost prices the last state of a rollout. Done is not 0 at a state that
 	// ends one.
 	FinalCost, Done *Program
+	// Viable is below 0 where an ending is a failure: it is no goal, and its final cost is
+	// above the cost of a step at the start.
+	Viable *Program
 	// Safe is at least 0 in safe states. Backup gives the actions of a policy that
 	// stays in them.
 	Safe, Backup *Program
@@ -217,6 +220,7 @@ type Model struct {
 	mechanism Mechanism // in place of the substep
 	substep   *Program  // the state after one of the substeps
 	substeps  int
+	ambiguous error // of CheckEnding
 }
 
 // Spec implements sim.System.

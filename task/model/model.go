@@ -29,7 +29,7 @@ func Read(path string) (*task.Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &task.Definition{Parameters: file.Parameters, SetDt: file.SetDt, Source: file.Source, Task: func() (task.Task, error) {
+	return &task.Definition{Parameters: file.Parameters, SetDt: file.SetDt, Source: file.Source, CheckEnding: file.CheckEnding, Task: func() (task.Task, error) {
 		m, err := file.Model()
 		if err != nil {
 			return task.Task{}, err
@@ -41,7 +41,8 @@ func Read(path string) (*task.Definition, error) {
 // Task returns the task that a compiled model describes.
 func Task(m *formula.Model) task.Task {
 	t := task.Task{
-		System: m.System(), Cost: cost("cost", m.Cost), Final: cost("final cost", m.FinalCost), Done: Func(m.Done), Safe: Func(m.Safe),
+		System: m.System(), Cost: cost("cost", m.Cost), Final: cost("final cost", m.FinalCost),
+		Done: Func(m.Done), Viable: Func(m.Viable), Safe: Func(m.Safe),
 		Angles: m.Angles, Diffuse: m.Diffuse, Nominal: m.Nominal, Reference: map[int]task.Func{},
 		Episode: task.Episode{Steps: m.EpisodeSteps, InitialState: task.Uniform(m.Scatter...)},
 	}
