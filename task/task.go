@@ -23,7 +23,7 @@ type Task struct {
 	// Done is not 0 at a state that ends a rollout or an episode.
 	Done Func
 	// Viable is a margin that is below 0 at the endings that are failures, such as a fall. It lets
-	// a controller steer clear of them, where their price in Final gives no slope to follow.
+	// a controller steer clear of them, where what they cost gives no slope to follow.
 	Viable Func
 
 	// Safe is the barrier function h of a state, which is at least 0 where it is safe.

@@ -106,14 +106,13 @@ func TestAPricedFallIsAvoided(t *testing.T) {
 states: {x: 0, v: 0, angle: 0.1, spin: 0}
 actions: {a: [-8, 8]}
 derivatives: {x: v, v: a, angle: spin, spin: 14*sin(angle) - 1.4*a*cos(angle)}
-cost: (x - 2)^2 + angle^2 + 0.01*a^2
 done: abs(angle) > 0.3
-`
+cost: (x - 2)^2 + angle^2 + 0.01*a^2`
 	if _, err := must.Get(synthesis.Find(write(t, pole))).New(); err == nil {
 		t.Error("a fall with no price was accepted")
 	}
-	for _, price := range []string{"where(abs(angle) > 0.3, 1e6, 0)", "1000"} {
-		log := record(t, start(t, write(t, pole+"final_cost: "+price), "horizon=100"), 250)
+	for _, price := range []string{" - 10", "\nfinal_cost: where(abs(angle) > 0.3, 1e6, 0)", "\nfinal_cost: 1000"} {
+		log := record(t, start(t, write(t, pole+price), "horizon=100"), 250)
 		must.Near(t, "the steps", float64(log.Steps), 250, 0)
 		must.Near(t, "the position", log.Final[0][0], 2, 0.05)
 	}

@@ -55,7 +55,7 @@ class Server:
         return str(message["value"]) if message["op"] == "text" else ""
 
 
-class closing_on_error:  # noqa: N801 - a generator would cost a fast controller a microsecond a step
+class closing_on_error:  # a generator would slow each step of a fast controller
     """Close what owns servers if a conversation breaks off, so that the next starts afresh."""
 
     def __init__(self, owner: Any) -> None:

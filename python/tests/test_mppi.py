@@ -122,7 +122,7 @@ class MPPITest(Case):
         options = {"done": lambda x: x[:, 0] > 1, "low": -1, "high": 0.5}
         with self.assertRaisesRegex(caliber.ArgumentError, "final_cost=lambda x: 0"):
             caliber.MPPI(lambda x, u: x + u + 0.5, cost, **options)
-        with self.assertRaisesRegex(caliber.ArgumentError, "final_cost: where"):
+        with self.assertRaisesRegex(caliber.ArgumentError, "final_cost: 0"):
             caliber.MPPI({**UNICYCLE, "done": "y < -1"})
         with caliber.MPPI(lambda x, u: x + u + 0.5, cost, final_cost=lambda x: 0, **options) as c:
             self.assertGreater(c.act([0.4])[0], 0.1)

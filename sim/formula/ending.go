@@ -41,12 +41,14 @@ func (b *builder) sortEndings(m *Model, done expression) {
 			continue
 		}
 		if m.FinalCost == nil && cost(best) >= 0 && m.ambiguous == nil {
-			m.ambiguous = e.errorf("ending saves the costs to come, so the controller would seek %[1]s. If that is a failure, add "+
-				`"final_cost: where(%[1]s, PRICE, 0)" with a PRICE above the cost of a whole episode; if it is a goal, add "final_cost: 0"`, e.tree)
+			m.ambiguous = e.errorf("ending saves the costs to come, so the controller would seek %s. If that is a failure, make going on pay: "+
+				`add "- BONUS" to the cost, with a BONUS above the usual cost of a step. If it is a goal, add "final_cost: 0"`, e.tree)
 		}
 		e.tree = &ast.UnaryNode{Operator: "-", Node: b.margin(e.tree)}
 		margin := b.program(state, e.expression)
-		if ended := m.descend(margin.single(), 0, margin); e.program.single()(ended) == 0 || !(final(ended) > max(0, cost(start))) {
+		ended := m.descend(margin.single(), 0, margin)
+		loses := final(ended) > max(0, cost(start)) || final(ended) >= 0 && cost(best) < 0
+		if !loses || e.program.single()(ended) == 0 {
 			continue
 		}
 		if viable != nil {

@@ -27,14 +27,15 @@ func TestAnUnpricedEndingMustBeAGoal(t *testing.T) {
 		"cost: (x - 2e-9)^2\ndone: abs(x - 2e-9) < 1e-11 and abs(y) < 1e-9": "",
 	} {
 		err := must.Get(formula.Parse("m.yaml", head+text)).CheckEnding()
-		if (err == nil) != (refused == "") || err != nil && !strings.Contains(err.Error(), "final_cost: where("+refused+", PRICE, 0)") {
+		if (err == nil) != (refused == "") || err != nil && !strings.Contains(err.Error(), "seek "+refused+".") {
 			t.Errorf("%s\ngives %v", text, err)
 		}
 	}
 }
 
-func TestOnlyAPricedEndingThatIsNoGoalIsAFailure(t *testing.T) {
+func TestAFailureIsAnEndingThatLosesAndIsNoGoal(t *testing.T) {
 	for text, want := range map[string]float64{ // the margin at x = 1, y = 0, or 0 for none
+		"cost: x^2 - 1\ndone: x > 3":                                                  2,
 		"cost: x^2\ndone: x > 3\nfinal_cost: 50":                                      2,
 		"cost: (x - 3)^2\ndone: x > 2.9 or y < -4\nfinal_cost: where(y < -4, 500, 0)": 4,
 		"cost: x^2\ndone: x > 3\nfinal_cost: 0":                                       0,

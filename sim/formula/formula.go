@@ -198,8 +198,8 @@ type Model struct {
 	// FinalCost prices the last state of a rollout. Done is not 0 at a state that
 	// ends one.
 	FinalCost, Done *Program
-	// Viable is below 0 where an ending is a failure: it is no goal, and its final cost is
-	// above the cost of a step at the start.
+	// Viable is below 0 where an ending is a failure: it is no goal, and it has a price or
+	// forfeits a bonus.
 	Viable *Program
 	// Safe is at least 0 in safe states. Backup gives the actions of a policy that
 	// stays in them.
