@@ -111,7 +111,7 @@ func (c *controller) stretch(horizon int) error {
 
 // trial returns the cost of controlling the model with a horizon, or +Inf if that fails. It
 // stops once the cost has died away and no clock can renew it, which is prompt within two horizons.
-// To be quick, it plans only 15 times in a horizon, with fewer samples and no filter.
+// To be quick, it plans only 10 times in a horizon, with fewer samples and no filter.
 func (c *controller) trial(start []float64, horizon, steps int) (total float64, prompt bool) {
 	quick := *c
 	quick.bind()
@@ -123,7 +123,7 @@ func (c *controller) trial(start []float64, horizon, steps int) (total float64, 
 	m, x, u := quick.newMemory(), slices.Clone(start), make([]float64, len(c.spec.Low))
 	quiet := 0 // steps in a row at whose cost a whole trial would add under 1 %
 	for step := range steps {
-		if step%(horizon/15) == 0 && quick.replan(context.Background(), &m, x, step, rng.Seed(s.Seed).For("trial")) != nil {
+		if step%(horizon/10) == 0 && quick.replan(context.Background(), &m, x, step, rng.Seed(s.Seed).For("trial")) != nil {
 			return math.Inf(1), false
 		}
 		quick.take(u, &m)

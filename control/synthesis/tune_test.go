@@ -118,15 +118,23 @@ cost: (x - 2)^2 + angle^2 + 0.01*a^2`
 	}
 }
 
-// Sampling alone plans for this many servos, whose commands must stay far from zero.
-func TestALargeModelHoldsItsPose(t *testing.T) {
-	var states, actions, derivatives string
-	for i := range 13 {
-		states, actions = fmt.Sprintf("%s q%d,", states, i), fmt.Sprintf("%s u%d: [-2, 2],", actions, i)
-		derivatives += fmt.Sprintf(" q%d: 15*(u%[1]d - q%[1]d),", i)
+// large writes a model with so many idle states that sampling alone plans for it.
+func large(t *testing.T, states, derivatives, rest string) string {
+	for i := range 24 {
+		states, derivatives = fmt.Sprintf("%s, s%d", states, i), fmt.Sprintf("%s, s%d: 0", derivatives, i)
 	}
-	model := fmt.Sprintf("dt: 0.04\nstates: [%s]\nactions: {%s}\nderivatives: {%s}\ncost: (q0 - 1.5)^2 + (q1 + 1)^2", states, actions, derivatives)
-	held := record(t, start(t, write(t, model)), 200).Paths[0][0][150:]
-	must.Near(t, "the least angle", slices.Min(held), 1.5, 0.1)
-	must.Near(t, "the greatest angle", slices.Max(held), 1.5, 0.1)
+	return write(t, fmt.Sprintf("dt: 0.04\nactions: {u: [-2, 2]}\nstates: [%s]\nderivatives: {%s}\n%s", states, derivatives, rest))
+}
+
+func TestALargeModelHoldsItsPose(t *testing.T) {
+	held := record(t, start(t, large(t, "q", "q: 15*(u - q)", "cost: (q - 1.5)^2")), 200).Paths[0][0][150:]
+	must.Near(t, "the least angle", slices.Min(held), 1.5, 0.02)
+	must.Near(t, "the greatest angle", slices.Max(held), 1.5, 0.02)
+}
+
+func TestALargeModelBrakesInAnyUnitOfCost(t *testing.T) {
+	for _, unit := range []string{"1", "1e6"} {
+		log := record(t, start(t, large(t, "x, v", "x: v, v: u", "safe: x < 1\ncost: (x - 2)^2 * "+unit)), 150)
+		must.Near(t, "the position", log.Final[0][0], 0.95, 0.05)
+	}
 }
