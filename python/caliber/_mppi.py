@@ -217,8 +217,8 @@ class _Rollouts:
             if keep_states:
                 rows.append(x.T.flatten())
         if self.final:
-            final = self.final(x)
-            total += _per_sample("final_cost", final, samples) if np.ndim(final) else final
+            final = np.asarray(self.final(x), float)
+            total += _per_sample("final_cost", final, samples) if final.ndim else final
         return np.concatenate(rows, dtype="<f8").tobytes()
 
 
