@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/caliber/caliber/internal/kernel"
+	"github.com/caliber/caliber/internal/rng"
+	"github.com/caliber/caliber/vec"
 )
 
 // SquaredError returns (prediction - target)²/2. The target is a constant.
@@ -82,6 +84,15 @@ func (l *Gaussian) Step(rate, decay float64, t int) {
 	for i, x := range l.logSD {
 		l.logSD[i] = min(max(x, -10), 2)
 	}
+}
+
+// Sample draws the first outputs around their means, as a constant.
+func (l *Gaussian) Sample(mean *Var, key rng.Key) *Var {
+	y := mean.g.Normal(mean.Len(), key)
+	for i := range y.Len() {
+		vec.AddScaled(y.Row(i), mean.Row(i), math.Exp(float64(l.logSD[i])), y.Row(i))
+	}
+	return y
 }
 
 // MeanSD is the geometric mean of σ over outputs [from, to).

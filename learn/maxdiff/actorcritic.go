@@ -49,6 +49,7 @@ const (
 	betaRate  = 2e-3 // Adam's rate for log β
 	// imagineAfter is the number of updates in which the model is too raw to learn from.
 	imagineAfter = 500
+	lifetimes    = 2 // in the discount's horizon, at most
 )
 
 func newActorCritic(m *model, alpha *alphaSchedule, team *parallel.Team, key rng.Key) *actorCritic {
@@ -133,7 +134,7 @@ func (c *actorCritic) imaginedLoss(g *nn.Graph) *nn.Var {
 	q := policy.Expect(action, func(u *nn.Var) *nn.Var {
 		predicted := c.model.predict(z, u)
 		if u == action {
-			c.imagined.advance(raw, u, predicted)
+			c.imagined.advance(raw, u, predicted, key.For("model"))
 		}
 		return c.targetQ(raw, u, predicted)
 	})
@@ -217,6 +218,9 @@ func (c *actorCritic) policyLoss(logDensity, nextQ *nn.Var) *nn.Var {
 // repeat, and otherwise 25 for each step of it, since a task that is smooth enough
 // for a long repeat also takes long to show what an action is worth. It is twice
 // that once the task has terminated, for a fall is decided long before it ends.
+//
+// While episodes terminate soon, the horizon is only a few of their lengths. With a
+// longer one, putting off a penalty that is sure to come would gain next to nothing.
 func (c *actorCritic) discount() float64 {
 	if c.s.Discount > 0 {
 		return c.s.Discount
@@ -228,7 +232,7 @@ func (c *actorCritic) discount() float64 {
 	if c.memory.Repeat() < 2 {
 		horizon = 100
 	}
-	return 1 - 1/float64(horizon)
+	return 1 - 1/min(float64(horizon), max(lifetimes*c.memory.Lifetime(), 10))
 }
 
 func (c *actorCritic) save(state learn.State) {

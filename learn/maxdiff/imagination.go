@@ -50,12 +50,13 @@ func (im *imagination) states(g *nn.Graph) ([][]float64, rng.Key) {
 	return states, key.For("noise")
 }
 
-// advance moves the graph's rollouts on from the states x by the actions u.
-func (im *imagination) advance(x [][]float64, u *nn.Var, predicted prediction) {
+// advance moves the graph's rollouts on from the states x by the actions u. They
+// get the model's noise, so that the policy learns to recover from its errors.
+func (im *imagination) advance(x [][]float64, u *nn.Var, predicted prediction, key rng.Key) {
 	g := u.Graph()
 	first, _ := g.Samples()
 	next := g.Zeros(im.memory.States).Value()
-	im.memory.Follow(next, x, u.Value(), predicted.change())
+	im.memory.Follow(next, x, u.Value(), predicted.sample(key))
 	for i, row := range next {
 		copy(im.batch[i][first:], row)
 	}

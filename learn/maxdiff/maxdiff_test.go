@@ -133,7 +133,7 @@ func TestAStepAllocatesNothing(t *testing.T) {
 	task := pendulum()
 	s := maxdiff.Defaults(task.Spec())
 	s.Warmup, s.Batch, s.Hold = 0, 32, 1
-	loop, _, _ := train(t, task, s, 200)
+	loop, _, _ := train(t, task, s, 400) // until it has imagined
 	if n := testing.AllocsPerRun(100, func() { must.Get(loop.Step()) }); n != 0 {
 		t.Errorf("%v allocations a step", n)
 	}

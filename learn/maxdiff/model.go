@@ -17,7 +17,7 @@ import (
 //	r(x, u)  the reward, standardised
 //	d(x, u)  the log odds of termination
 //
-// Rollouts follow the means.
+// The planner's rollouts follow the means.
 type model struct {
 	s       *Settings
 	memory  *offpolicy.Memory
@@ -64,6 +64,9 @@ func (p prediction) detach() prediction { return prediction{p.m, p.output.Detach
 
 // change is Δ.
 func (p prediction) change() *nn.Var { return p.output.Slice(0, p.m.changes) }
+
+// sample draws a change from the Gaussian around Δ, as a constant.
+func (p prediction) sample(key rng.Key) *nn.Var { return p.m.noise.Sample(p.change(), key) }
 
 // reward is r in the task's units.
 func (p prediction) reward() *nn.Var {

@@ -180,3 +180,45 @@ func TestAlphaFadesOnlyOnceThereIsSomethingToExploit(t *testing.T) {
 		must.Near(t, "alpha", a.learner.planner.Alpha, c.factor*s.Alpha, 1e-12)
 	}
 }
+
+// live is observe after a request for an action, without which the step is one of a log.
+func live(t *testing.T, a *Agent, actor learn.Actor, transition learn.Transition) {
+	t.Helper()
+	must.Succeed(t, actor.Act(t.Context(), []float64{0}, transition.Observation))
+	observe(t, a, actor, transition)
+}
+
+// Every real episode is one decision from x = 0 to x = 1 + noise. Imagined rollouts
+// must arrive there with the same scatter.
+func TestImaginedRolloutsHaveTheTasksNoise(t *testing.T) {
+	const sd = 0.2
+	s := Defaults(oneAction(1))
+	s.Hold, s.History, s.Warmup, s.Updates, s.Imagination, s.Hidden, s.CriticHidden = 1, 1, 0, 1, 1, []int{16}, []int{16}
+	a, actor := newAgent(oneAction(1), s)
+	r := rng.Seed(6).Rand()
+	for range 2000 {
+		live(t, a, actor, learn.Transition{Observation: []float64{0}, Action: []float64{2*r.Float64() - 1},
+			Next: []float64{1 + sd*r.NormFloat64()}, Truncated: true})
+	}
+	im := a.learner.method.(*actorCritic).imagined
+	var arrivals []float64
+	for batch := range imaginedBatches {
+		im.turn(batch)
+		arrivals = append(arrivals, im.batch[0]...)
+	}
+	mean, scatter := stat.MeanStdDev(arrivals, nil)
+	must.Near(t, "mean", mean, 1, 0.05)
+	must.Near(t, "standard deviation", scatter, sd, 0.03)
+}
+
+func TestTheDiscountsHorizonIsAFewLifetimes(t *testing.T) {
+	for lifetime, horizon := range map[int]float64{2: 10, 20: 40, 200: 100} {
+		s := Defaults(oneAction(1))
+		s.Hold, s.History, s.Updates = 1, 1, 0
+		a, actor := newAgent(oneAction(1), s)
+		for i := range 400 {
+			observe(t, a, actor, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}, Terminated: (i+1)%lifetime == 0})
+		}
+		must.Near(t, "horizon", 1/(1-a.learner.method.(*actorCritic).discount()), horizon, 0.2)
+	}
+}

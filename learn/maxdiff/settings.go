@@ -55,17 +55,20 @@ type Settings struct {
 // dimensions and stated facts.
 func Defaults(spec env.Spec) Settings {
 	actions := max(1, len(spec.Low))
-	width := min(max(kernel.RoundUp(int(40*math.Cbrt(float64(spec.Observations+actions)))), 64), 256)
+	hidden := func(factor float64) []int {
+		width := min(max(kernel.RoundUp(int(factor*math.Cbrt(float64(spec.Observations+actions)))), 64), 256)
+		return []int{width, width}
+	}
 	warmup := min(max(100*actions*actions, 256), 4000)
 	s := Settings{
 		Settings:  mppi.Defaults(),
 		AlphaUnit: "spread", EarlyAlpha: 30, Early: warmup, Fade: min(500*actions*actions, 10_000), Warmup: warmup, Int8: true,
-		Hidden: []int{width, width}, Normalise: true, Batch: 64, Recency: 0.5, Replay: 1e6,
-		Updates: 3, Rate: 1e-3, Anneal: 40_000, WeightDecay: 0.1, BetaNLL: 0.5,
-		Critic: "policy", NStep: 3, Imagination: 5, Tau: 0.05, TDLambda: 0.8, Entropy: -0.5, PolicyNoise: 0.7,
+		Hidden: hidden(64), CriticHidden: hidden(44), Normalise: true, Batch: 64, Recency: 0.5, Replay: 1e6,
+		Updates: 2, Rate: 2e-3, Anneal: 10_000, WeightDecay: 0.05, BetaNLL: 0.5,
+		Critic: "policy", NStep: 3, Imagination: 5, Tau: 0.05, TDLambda: 0.8, Entropy: -0.85, PolicyNoise: 0.5,
 	}
 	s.Samples, s.Horizon, s.Block = 64, min(max(12/actions, 3), 6), 32
-	s.Noise, s.Correlation, s.Forget, s.ESS = []float64{0.15}, 0.3, 0.3, 0.1
+	s.Noise, s.Correlation, s.Forget, s.ESS = []float64{0.3 * math.Sqrt(2/float64(max(actions, 2)))}, 0.3, 0.3, 0.1
 	s.Alpha, s.Ridge, s.Coordinates = 0.01, 0.1, slices.Clone(spec.Diffuse)
 	if len(s.Coordinates) == 0 {
 		for c := range spec.Observations {

@@ -87,7 +87,7 @@ func New(spec env.Spec, c Config, build func(*Memory) (Method, error)) (*Agent, 
 	if states := float64(1+c.longestWindow()) * float64(spec.Observations+len(spec.Low)); states > 1e6 {
 		return nil, fmt.Errorf("that history or delay would hold %.2g numbers; the limit is 1e6", states)
 	}
-	a := &Agent{config: c, build: build, memory: newMemory(spec, c, c.window(c.Repeat)), probe: newProbe(spec.Observations, spec.Dt)}
+	a := &Agent{config: c, build: build, memory: newMemory(spec, c, c.window(c.Repeat)), probe: newProbe(spec)}
 	if err := a.memory.check(); err != nil {
 		return nil, err
 	}

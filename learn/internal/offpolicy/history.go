@@ -136,7 +136,8 @@ func (m *Memory) predecessors() []int {
 
 // adopt fills a new memory with the decisions of one whose window is smaller.
 func (m *Memory) adopt(old *Memory) {
-	m.repeat, m.decisions, m.terminates, m.distinct = old.repeat, old.decisions, old.terminates, old.distinct
+	m.repeat, m.decisions, m.distinct = old.repeat, old.decisions, old.distinct
+	m.terminates, m.terminations = old.terminates, old.terminations
 	copy(m.origin, old.origin)
 	before := old.predecessors()
 	for i := range before {

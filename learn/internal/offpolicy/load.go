@@ -35,6 +35,7 @@ func (a *Agent) State() learn.State {
 	state := a.stateOfFormat1()
 	maps.Copy(state, a.memory.state())
 	state["origin"], state["fences"], state["distinct"] = a.memory.origin, a.memory.fenceState, &a.memory.distinct
+	state["terminations"] = &a.memory.terminations
 	state["history.tested"], state["probe.episode"] = &a.tested, a.probe.episode
 	if state["offline"] = new(a.memory.Offline()); a.memory.Offline() {
 		a.memory.support.adam.State(state, "support")
@@ -83,7 +84,7 @@ func (a *Agent) loadFormat1(load func(learn.State) error) error {
 // checkCounts refuses loaded counts that no run could have reached.
 func (a *Agent) checkCounts() error {
 	m, probing := a.memory, a.memory.repeat == 0
-	if min(m.repeat, m.decisions, m.statistics.count, a.updates, a.probe.steps) < 0 || probing && a.probe.steps >= probeSteps || !(a.due < 1e12) {
+	if min(m.repeat, m.decisions, m.terminations, m.statistics.count, a.updates, a.probe.steps) < 0 || probing && a.probe.steps >= probeSteps || !(a.due < 1e12) {
 		return errors.New("the agent's counts of steps and updates are impossible")
 	}
 	return nil

@@ -75,10 +75,11 @@ type Memory struct {
 	outliers   []outlier // those in the replay, from the oldest
 	support    *support  // nil unless the agent is offline
 
-	repeat     int // 0 while it is being measured
-	decisions  int
-	terminates bool
-	distinct   int // decisions that terminated, or whose reward was not that of the one before
+	repeat       int // 0 while it is being measured
+	decisions    int
+	terminates   bool
+	terminations int // not counted in format 1
+	distinct     int // decisions that terminated, or whose reward was not that of the one before
 }
 
 // enoughDistinct decisions end a search.
@@ -107,6 +108,9 @@ func (m *Memory) Repeat() int { return m.repeat }
 
 // Terminates reports whether any decision has terminated its episode.
 func (m *Memory) Terminates() bool { return m.terminates }
+
+// Lifetime is the number of decisions so far for each termination, or +Inf.
+func (m *Memory) Lifetime() float64 { return float64(m.decisions+1) / float64(m.terminations) }
 
 // Reward returns the reward of decision i, in the task's units, limited if it is
 // an outlier.
@@ -171,7 +175,10 @@ func (m *Memory) add(decision []float64, previous int) {
 	}
 	*split(m.layout, row).ending = float32(max(*d.ending, truncated))
 	m.decisions++
-	m.terminates = m.terminates || *d.ending == terminated
+	if *d.ending == terminated {
+		m.terminates = true
+		m.terminations++
+	}
 	m.screen(decision)
 }
 

@@ -97,10 +97,15 @@ func TestReturnsFollowEachActorsOwnEpisode(t *testing.T) {
 // x' = rho x + noise has the autocorrelation rho^lag.
 func TestTheRepeatFollowsTheStatesMemory(t *testing.T) {
 	for _, c := range []struct {
-		rho, dt               float64
-		episode, actors, want int
-	}{{0, 0, 1000, 1, 1}, {0, 0.05, 1000, 1, 1}, {0, 0.02, 1000, 1, 2}, {0.95, 0, 1000, 1, 4}, {0.95, 0, 24, 1, 2}, {0.95, 0, 1000, 4, 4}} {
-		p, r, x, got := newProbe(2, c.dt), rng.Seed(1).Rand(), make([]float64, c.actors), 0
+		rho, dt                        float64
+		actions, episode, actors, want int
+	}{
+		{0, 0, 1, 1000, 1, 1}, {0, 0.05, 1, 1000, 1, 1}, {0, 0.02, 1, 1000, 1, 2}, {0.95, 0, 1, 1000, 1, 4},
+		{0.95, 0, 1, 24, 1, 2}, {0.95, 0, 1, 1000, 4, 4}, {0.95, 0, 6, 1000, 1, 2},
+	} {
+		spec := env.Spec{Observations: 2, Low: make([]float64, c.actions)}
+		spec.Dt = c.dt
+		p, r, x, got := newProbe(spec), rng.Seed(1).Rand(), make([]float64, c.actors), 0
 		for i := range probeSteps {
 			actor, step := i%c.actors, i/c.actors
 			x[actor] = c.rho*x[actor] + r.NormFloat64()

@@ -4,11 +4,14 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/caliber/caliber/env"
 )
 
 const (
 	probeSteps    = 240 // of random actions, from which the repeat is measured
 	longestRepeat = 4
+	manyActions   = 5
 	briefStep     = 0.045 // seconds
 )
 
@@ -18,11 +21,21 @@ type probe struct {
 	episode []float64 // of each step, named by its seed
 	age     []float64 // of each step, within its episode
 	steps   int
+	longest int     // repeat
 	dt      float64 // seconds per step, or 0
 }
 
-func newProbe(states int, dt float64) probe {
-	return probe{dt: dt, trace: make([]float64, states*probeSteps), episode: make([]float64, probeSteps), age: make([]float64, probeSteps)}
+// newProbe allows a body with many joints a repeat of 2 at most. It falls smoothly
+// under random actions, but its gait needs quick ones.
+func newProbe(spec env.Spec) probe {
+	longest := longestRepeat
+	if len(spec.Low) >= manyActions {
+		longest = 2
+	}
+	return probe{
+		dt: spec.Dt, longest: longest,
+		trace: make([]float64, spec.Observations*probeSteps), episode: make([]float64, probeSteps), age: make([]float64, probeSteps),
+	}
 }
 
 // add records a step. It returns the repeat once that is known, and until then 0.
@@ -71,7 +84,7 @@ func (p *probe) repeat() int {
 	if p.dt > 0 && p.dt < briefStep {
 		repeat = 2
 	}
-	for repeat < longestRepeat && float64(repeat+1) <= stat.Mean(p.age, nil)/5 {
+	for repeat < p.longest && float64(repeat+1) <= stat.Mean(p.age, nil)/5 {
 		if r := p.autocorrelations(repeat + 1); len(r) == 0 || r[len(r)/4] < 0.2 {
 			break
 		}
