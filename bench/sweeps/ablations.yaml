@@ -6,6 +6,7 @@ variants:
   default: {agent: maxdiff}
   no-entropy: {agent: mppi}
   no-planner: {noise: 0, samples: 16, horizon: 1}
+  no-imagination: {imagination: 0}
   one-step: {n_step: 1}
   no-recency: {recency: 0}
   no-annealing: {anneal: 0}
