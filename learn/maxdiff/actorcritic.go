@@ -47,9 +47,7 @@ type actorCritic struct {
 const (
 	firstBeta = 0.03
 	betaRate  = 2e-3 // Adam's rate for log β
-	// imagineAfter is the number of updates in which the model is too raw to learn from.
-	imagineAfter = 500
-	lifetimes    = 2 // in the discount's horizon, at most
+	lifetimes = 2    // in the discount's horizon, at most
 )
 
 func newActorCritic(m *model, alpha *alphaSchedule, team *parallel.Team, key rng.Key) *actorCritic {
@@ -97,7 +95,7 @@ func (c *actorCritic) update(t int) {
 	c.valueScale.adapt(c.values[:])
 	c.logBeta.Step(-c.meanLogDensity-c.memory.TargetEntropy(c.s.Entropy), betaRate, t)
 	c.logBeta.Set(min(max(c.logBeta.Value(), -20), 5))
-	if c.s.Imagination > 0 && t > imagineAfter && !c.memory.Offline() {
+	if c.imagined.due(t) {
 		c.imagined.turn(t)
 		trainers.imagined.Step(c.s.rate(t))
 	}

@@ -22,10 +22,21 @@ type imagination struct {
 	batch   [][]float64 // whose turn it is
 }
 
-const imaginedBatches = 8
+const (
+	imaginedBatches = 8
+	imagineAfter    = 500 // updates, in which the model is too raw to learn from
+)
 
 func newImagination(m *offpolicy.Memory, s *Settings) *imagination {
 	return &imagination{s: s, memory: m, numbers: make([]float64, imaginedBatches*(m.States+1)*s.Batch)}
+}
+
+// due reports whether update t has an imagined step. Offline, nothing would correct
+// what it teaches. With a history, the networks infer what is hidden from small
+// differences between observations, which the model's errors would swamp.
+func (im *imagination) due(t int) bool {
+	m := im.memory
+	return im.s.Imagination > 0 && t > imagineAfter && !m.Offline() && !m.PartlyObserved()
 }
 
 // turn chooses the batch of update t.

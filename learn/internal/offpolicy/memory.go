@@ -109,6 +109,9 @@ func (m *Memory) Repeat() int { return m.repeat }
 // Terminates reports whether any decision has terminated its episode.
 func (m *Memory) Terminates() bool { return m.terminates }
 
+// PartlyObserved reports whether a state holds past observations.
+func (m *Memory) PartlyObserved() bool { return m.changes > 0 }
+
 // Lifetime is the number of decisions so far for each termination, or +Inf.
 func (m *Memory) Lifetime() float64 { return float64(m.decisions+1) / float64(m.terminations) }
 
