@@ -101,7 +101,7 @@ func rattlingFigures(r rattling.Result, recording traj.Recording, lowest []rattl
 		level := stat.Mean(r.LogP, nil) + r.Gamma*stat.Mean(r.R, nil)
 		figures = append(figures, Plot{
 			Title: "Steady state against rattling", X: "rattling", Y: "log p",
-			Caption: "Each point is a window, and its density comes from independent data. Eq. 3.3 predicts a line of slope -γ.",
+			Caption: "Each point is a window, and its density comes from independent data. Low-rattling selection predicts a line of slope -γ.",
 			Series: []Series{
 				{X: r.R, Y: r.LogP, Style: Scatter},
 				{Name: fmt.Sprintf("γ = %.2f", r.Gamma), X: ends, Y: []float64{level - r.Gamma*ends[0], level - r.Gamma*ends[1]}, Style: Dashed},
