@@ -41,7 +41,7 @@ func shrink(args []string) []string {
 	case args[0] == "control":
 		return append(args, "--steps=2")
 	case args[0] == "simulate" && args[1] == "smarticles":
-		return append(args, "--runs=2", "--duration=20")
+		return append(args, "--runs=2", "--duration=60")
 	case args[0] == "design":
 		return append(args, "--runs=2", "--duration=18", "--set=rounds=1", "--set=candidates=8", "--set=baselines=1")
 	case args[0] == "sweep" && (slices.Contains(args, "--slurm") || strings.HasPrefix(args[1], "bench/")):

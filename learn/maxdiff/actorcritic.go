@@ -41,7 +41,8 @@ type actorCritic struct {
 
 	meanLogDensity float64 // of π, over the last batch
 
-	acting *nn.Graph // of one sample
+	acting  *nn.Graph // of one sample
+	backups backups   // of the actor that is deciding
 }
 
 const (
@@ -153,13 +154,18 @@ func (c *actorCritic) q(predicted prediction, output *nn.Var) *nn.Var {
 // targetQ is Q(x, u) by the least of the values' Polyak averages. raw is x in the
 // task's units. The gradient by u passes through the model's prediction.
 func (c *actorCritic) targetQ(raw [][]float64, u *nn.Var, predicted prediction) *nn.Var {
-	g := u.Graph()
 	after := c.memory.Afterstate(raw, u, predicted.change()) // x + Δ, with u added to any history
-	output := g.Apply(c.values[0].Target, after)
+	return c.memory.Pessimistic(c.q(predicted, c.leastTarget(after)), 1, after, u)
+}
+
+// leastTarget is the least output of the values' Polyak averages.
+func (c *actorCritic) leastTarget(x *nn.Var) *nn.Var {
+	g := x.Graph()
+	output := g.Apply(c.values[0].Target, x)
 	for _, v := range c.valuesInUse()[1:] {
-		output = output.Min(g.Apply(v.Target, after))
+		output = output.Min(g.Apply(v.Target, x))
 	}
-	return c.memory.Pessimistic(c.q(predicted, output), 1, after, u)
+	return output
 }
 
 // entropyBonus is α H(x) for each of n decisions, Σ γ^i α H(x). discount is γ^n, or

@@ -14,8 +14,8 @@ import (
 //
 //	G[t] = r[t] + γ p[t] ((1 - λ) V(x[t+1]) + λ G[t+1]),  and λ = 0 at the last step.
 //
-// V is the least of the Polyak averages. The policy's action is its Centre, tanh μ,
-// and the model clips the sum to the bounds.
+// V is the least of the Polyak averages, with any backups. The policy's action is its
+// Centre, tanh μ, and the model clips the sum to the bounds.
 func (c *actorCritic) Roller(samples int) func(*mppi.Block) {
 	r, g := c.model.newRollout(samples), nn.NewGraph(samples)
 	policy := c.model.rolloutPass(c.policy.Net, r.input)
@@ -47,7 +47,11 @@ func (c *actorCritic) Roller(samples int) func(*mppi.Block) {
 			if t == len(b.Actions)-1 {
 				lambda = 0
 			}
-			r.earn(b, weight*gamma*(1-lambda), c.valueScale.value(output))
+			value := c.valueScale.value(output)
+			if len(c.backups) > 0 {
+				value = value.Add(c.backups.correction(c.memory.Encode(g, b.States[t+1])))
+			}
+			r.earn(b, weight*gamma*(1-lambda), value)
 			weight *= gamma * lambda
 		}
 	}
@@ -56,11 +60,8 @@ func (c *actorCritic) Roller(samples int) func(*mppi.Block) {
 // act adds the policy's action to the planner's residual and, in training, the
 // share PolicyNoise of the policy's own noise.
 func (c *actorCritic) act(d *offpolicy.Decision) {
-	g := c.acting
-	g.Reset()
-	state := sim.Batch(g.Zeros(len(d.State)).Value())
-	state.Set(0, d.State)
-	policy := c.memory.Policy(g.Apply(c.policy.Net, c.memory.Encode(g, state)))
+	x := c.features(d)
+	policy := c.memory.Policy(x.Graph().Apply(c.policy.Net, x))
 	action := policy.Centre()
 	if d.Training {
 		drawn, _ := policy.Sample(d.Key)
@@ -69,6 +70,18 @@ func (c *actorCritic) act(d *offpolicy.Decision) {
 	for i := range d.Action {
 		d.Action[i] += action.Row(i)[0]
 	}
+	if !d.Training {
+		c.beginBackup(d, x)
+	}
+}
+
+// features begins a computation on the state of a decision.
+func (c *actorCritic) features(d *offpolicy.Decision) *nn.Var {
+	g := c.acting
+	g.Reset()
+	state := sim.Batch(g.Zeros(len(d.State)).Value())
+	state.Set(0, d.State)
+	return c.memory.Encode(g, state)
 }
 
 // bound lets a residual carry the policy from one bound to the other.

@@ -91,6 +91,8 @@ type objective interface {
 	mppi.Model
 	// bound is the bound on the planner's actions.
 	bound() float64
+	// prepare comes before the planner runs for a decision.
+	prepare(*offpolicy.Decision)
 	// act turns the planner's action into the action to take.
 	act(*offpolicy.Decision)
 }
@@ -166,6 +168,7 @@ func newLearner(m *offpolicy.Memory, s Settings, cost, safe task.Func, key rng.K
 // Decide improves the actor's plan, and takes its first action.
 func (l *learner) Decide(ctx context.Context, d *offpolicy.Decision) error {
 	l.tune()
+	l.objective.prepare(d)
 	copy(l.planner.Plan(), d.Plan)
 	if err := l.planner.Act(ctx, d.Action, d.State, int(d.Key)); err != nil {
 		return err

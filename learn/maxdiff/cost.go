@@ -41,6 +41,8 @@ type formula struct {
 func (formula) bound() float64          { return 1 }
 func (formula) act(*offpolicy.Decision) {}
 
+func (formula) prepare(*offpolicy.Decision) {}
+
 // Roller implements mppi.Model. A rollout costs
 //
 //	Σ alive c(x[t+1], u[t]) + (1 - alive) max c

@@ -222,3 +222,21 @@ func TestTheDiscountsHorizonIsAFewLifetimes(t *testing.T) {
 		must.Near(t, "horizon", 1/(1-a.learner.method.(*actorCritic).discount()), horizon, 0.2)
 	}
 }
+
+// An agent that stays in one state for no reward must come to value it at nothing,
+// whatever its network says, and forget that with the episode.
+func TestBackupsWearDownAFalsePeak(t *testing.T) {
+	const peak, discount = 100, 0.9
+	s := Defaults(oneAction(1))
+	s.Hold, s.History, s.Discount = 1, 1, discount
+	a, actor := newAgent(oneAction(1), s)
+	c := a.learner.method.(*actorCritic)
+	c.valueScale.centre, c.valueScale.scale = peak, 1
+	for range 2 {
+		actor.Begin(1, false)
+		for step := range 30 {
+			must.Succeed(t, actor.Act(t.Context(), []float64{0}, []float64{0}))
+			must.Near(t, "V'", c.corrected(nn.NewGraph(1).Zeros(1)), peak*math.Pow(discount, float64(step)), 0.1)
+		}
+	}
+}

@@ -67,3 +67,5 @@ func (c *sarsa) Roller(samples int) func(*mppi.Block) {
 func (*sarsa) bound() float64           { return 1 }
 func (*sarsa) act(*offpolicy.Decision)  {}
 func (c *sarsa) save(state learn.State) { c.q.State(state, "value") }
+
+func (*sarsa) prepare(*offpolicy.Decision) {}

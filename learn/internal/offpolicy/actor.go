@@ -57,6 +57,7 @@ func (a *actor) Begin(seed uint64, training bool) {
 	a.age, a.left, a.observed, a.previous = 0, 0, 0, 0
 	clear(a.decision.Action)
 	clear(a.decision.Plan)
+	a.decision.Notes = a.decision.Notes[:0]
 }
 
 func (a *actor) Act(ctx context.Context, action, observation []float64) error {

@@ -36,6 +36,7 @@ type Decision struct {
 	State    []float64
 	Action   []float64 // the answer; it is then clipped, and a discrete one takes its greatest score
 	Plan     []float64 // kept from the episode's last decision, and at first zero
+	Notes    []float64 // likewise, but at first empty; only outside training, since no checkpoint has them
 	Key      rng.Key   // for its randomness
 	Training bool
 }
