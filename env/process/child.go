@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,9 @@ var (
 	errTimeout = errors.New("no answer")
 	errSurplus = errors.New("the task gave more answers than it got requests, so they no longer match; print each answer once")
 )
+
+// children counts those that have not been stopped.
+var children atomic.Int32
 
 // A child is a peer that is a running command, together with all that it starts.
 type child struct {
@@ -89,6 +93,7 @@ func start(cmd *exec.Cmd, grace time.Duration, log io.Writer) (*child, error) {
 		closeAll(stdin, stdout, stderr, childOut)
 		return nil, fmt.Errorf("the task cannot be started: %w", err)
 	}
+	children.Add(1)
 	go func() {
 		_, _ = io.Copy(c.output, stderr)
 		close(c.stderrClosed)
@@ -129,6 +134,11 @@ func (c *child) exchange(request []byte, timeout time.Duration) ([]byte, error) 
 	c.ticksLeft.Store(int64((timeout+tick-1)/tick) + 1)
 	defer c.ticksLeft.Store(0)
 	send(c.stdin, request) // if the child is gone, what it wrote first says why
+	// A blocked read can keep its processor for milliseconds, so other copies of the
+	// task send their requests first.
+	if children.Load() > 1 {
+		runtime.Gosched()
+	}
 	for c.scan() && !c.timedOut.Load() {
 		line := bytes.TrimPrefix(c.lines.Bytes(), []byte("\ufeff"))
 		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
@@ -190,6 +200,7 @@ func (c *child) lastOutput() string { return c.output.last() }
 // stop asks the child to end, then insists, and returns when nothing is left.
 func (c *child) stop() {
 	c.stopping.Do(func() {
+		children.Add(-1)
 		go func() { // a child that does not read could block the write
 			_, _ = io.WriteString(c.stdin, stopRequest)
 			closeAll(c.stdin)
