@@ -169,7 +169,7 @@ func TestKilledSweepGivesTheSameResults(t *testing.T) {
 	}
 	b.run("caliber", "sweep", "s.yaml")
 	b.expectSame("runs/s-1", "calm")
-	if log := b.read("runs/s-1/logs/variant=a,seed=0.log"); strings.Count(log, "Resuming at step") != 2 {
+	if log := b.read("runs/s-1/logs/variant=a,seed=0.log"); strings.Count(log, "--resume=") != 2 || !strings.Contains(log, "Resuming at step") { // the first kill may precede a checkpoint
 		t.Errorf("the run was not resumed twice:\n%s", log)
 	}
 	if summary := b.read("calm/summary.csv"); !strings.Contains(summary, `,"'=it's $(touch oops) ""x""`) {
