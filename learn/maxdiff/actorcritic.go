@@ -229,14 +229,16 @@ func (c *actorCritic) discount() float64 {
 	if c.s.Discount > 0 {
 		return c.s.Discount
 	}
-	horizon := 25 * c.memory.Repeat()
-	if c.memory.Terminates() {
-		horizon *= 2
-	}
-	if c.memory.Repeat() < 2 {
+	var horizon float64
+	switch repeat := float64(c.memory.Repeat()); {
+	case repeat < 2:
 		horizon = 100
+	case c.memory.Terminates():
+		horizon = 50 * repeat
+	default:
+		horizon = 25 * repeat
 	}
-	return 1 - 1/min(float64(horizon), max(lifetimes*c.memory.Lifetime(), 10))
+	return 1 - 1/min(horizon, max(lifetimes*c.memory.Lifetime(), 10))
 }
 
 func (c *actorCritic) save(state learn.State) {
