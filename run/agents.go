@@ -92,8 +92,8 @@ func (c Config) Mode() string {
 	case *sac.Settings:
 		return "no exploration noise"
 	case *maxdiff.Settings:
-		if s.Cost != "" {
-			return "planning for, and scored by, the cost " + s.Cost
+		if c.Cost != "" {
+			return "planning for, and scored by, the cost " + c.Cost
 		}
 		if s.Alpha != 0 {
 			return fmt.Sprintf("path-entropy bonus on (alpha %g)", s.Alpha)

@@ -42,6 +42,7 @@ type Settings struct {
 	Envs              int      `yaml:"envs" help:"copies of the task to step at once" min:"1" max:"256"`
 	Data              []string `yaml:"data" help:"files of logged steps to learn from first"`
 	From              string   `yaml:"from" help:"the run whose agent this one starts from, without its replay"`
+	Cost              string   `yaml:"cost" help:"in eval, act and export: a formula of the observation's names, observation[i] and action[i] for the agent to minimise, in place of the task's reward"`
 	Record            bool     `yaml:"record" help:"write every step to steps.csv, in the form that data reads"`
 	CheckpointSeconds float64  `yaml:"checkpoint_seconds" help:"wall time between checkpoints; longer if writing them would take over 2 % of it" min:"0" max:"1e7"`
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/caliber/caliber/env"
 	"github.com/caliber/caliber/env/process"
 	"github.com/caliber/caliber/learn"
-	"github.com/caliber/caliber/learn/maxdiff"
 	"github.com/caliber/caliber/sim"
 )
 
@@ -27,6 +26,7 @@ type Evaluation struct {
 	// Record, if set, is the file to which Run writes every step, for Settings.Data.
 	Record string
 	steps  *stepLog
+	cost   func(next, action []float64) float64 // of the setting, or nil
 	session
 }
 
@@ -78,6 +78,9 @@ func (s Saved) evaluate(name string, task env.Env, render bool) (_ *Evaluation, 
 	if e.Trained, err = s.restore(e.Config, e.agent); err != nil {
 		return nil, err
 	}
+	if e.cost, err = s.pursue(e.Config, e.agent); err != nil {
+		return nil, err
+	}
 	return e, s.restoreFilters(e.learnedFilters()...)
 }
 
@@ -94,17 +97,15 @@ func (e *Evaluation) Try(agent learn.Agent, seed uint64) error {
 // sum of that.
 func (e *Evaluation) Episode(ctx context.Context) (*learn.Episode, error) {
 	defer e.interruptOn(ctx)()
-	planner, _ := e.agent.(*maxdiff.Agent)
 	total := 0.0
 	for {
 		episode, err := e.step(ctx)
 		if err == nil {
 			err = e.steps.add(e.loop.Last())
 		}
-		if err == nil && planner != nil {
-			cost, set := planner.Cost(e.loop.Last().Next, e.loop.Last().Action)
-			total += cost
-			if set && episode != nil {
+		if err == nil && e.cost != nil {
+			total += e.cost(e.loop.Last().Next, e.loop.Last().Action)
+			if episode != nil {
 				episode.Return = -total
 			}
 		}

@@ -65,6 +65,9 @@ func (s Saved) Load() (*Policy, error) {
 	if p.Trained, err = s.restore(p.Config, p.Agent); err != nil {
 		return nil, err
 	}
+	if _, err := s.pursue(p.Config, p.Agent); err != nil {
+		return nil, err
+	}
 	guarded, err := p.Config.guardedTask()
 	if guarded != nil {
 		p.filter, err = barrier.FromTask(*guarded)

@@ -149,6 +149,9 @@ func (t *Training) feed(paths []string) error {
 
 // begin makes the agent, the loop and the evaluator, once the task is open.
 func (t *Training) begin(changes Changes) (err error) {
+	if t.Config.Cost != "" {
+		return requestf("cost is for eval, act and export; to train for it, make it the task's own reward")
+	}
 	c, own := &t.Config, t.task.Spec()
 	c.Format, c.Version, c.SingleShot = Format, version.String(), c.SingleShot || own.NoReset
 	if (c.EvalEvery > 0 || c.Envs > 1) && (own.NoReset || own.Period > 0) {

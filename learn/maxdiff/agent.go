@@ -31,7 +31,7 @@ import (
 type Agent struct {
 	*offpolicy.Agent
 	learner *learner
-	cost    func(next, action []float64) float64 // nil unless the settings have one
+	plain   bool // whether Pursue has chosen plain MPPI
 }
 
 // New returns an agent that knows nothing yet. The seed determines its initial
@@ -41,22 +41,14 @@ func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
 		return nil, err
 	}
 	a := new(Agent)
-	var cost task.Func
 	var err error
-	if s.Cost != "" {
-		if cost, err = spec.Formula("cost", s.Cost); err != nil {
-			return nil, err
-		}
-		a.cost = cost.Single(sim.Spec{Start: make([]float64, spec.Observations), Low: spec.Low})
-		s.planForCost()
-	}
 	config := offpolicy.Config{
 		Seed: seed, Repeat: s.Hold, History: s.History, Delay: s.Delay, Warmup: s.Warmup, WarmupNoise: warmupNoise,
 		UpdateAfter: max(s.Batch+1, s.Warmup/2), Updates: s.Updates, Replay: s.Replay, Recency: s.Recency,
 		Normalise: s.Normalise, PlanSize: s.Horizon * offpolicy.ActionSize(spec), SARSA: s.Critic == "short",
 	}
 	a.Agent, err = offpolicy.New(spec, config, func(m *offpolicy.Memory) (offpolicy.Method, error) {
-		l, err := newLearner(m, s, cost, spec.Limits.Safe, rng.Seed(seed))
+		l, err := newLearner(m, s, spec.Limits.Safe, rng.Seed(seed))
 		if err == nil {
 			a.learner = l
 		}
@@ -69,9 +61,9 @@ func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
 }
 
 // Policy implements learn.Exporter. The thesis's method has no network to give,
-// and the policy knows nothing of a Cost.
+// nor has plain MPPI on a formula.
 func (a *Agent) Policy() learn.Policy {
-	if c, ok := a.learner.method.(*actorCritic); ok && a.cost == nil {
+	if c, ok := a.learner.method.(*actorCritic); ok && !a.plain {
 		return c.memory.Export(c.policy.Net)
 	}
 	return a.learner.memory.Export(nil)
@@ -113,6 +105,8 @@ type learner struct {
 	model     *model
 	method    method
 	objective objective // the method or a formula, within any safe set
+	safe      task.Func // or nil
+	key       rng.Key
 	single    *nn.Graph // for Predict
 	planner   *mppi.Planner
 	team      *parallel.Team
@@ -133,47 +127,53 @@ type sharedThreads struct {
 
 func (s sharedThreads) Team() *parallel.Team { return s.team }
 
-func newLearner(m *offpolicy.Memory, s Settings, cost, safe task.Func, key rng.Key) (*learner, error) {
+func newLearner(m *offpolicy.Memory, s Settings, safe task.Func, key rng.Key) (*learner, error) {
 	if err := nn.CheckSize(m.Features()+m.Actions, s.Hidden, max(s.Batch, s.Block)); err != nil {
 		return nil, err
 	}
-	l := &learner{s: &s, memory: m, model: newModel(m, &s, key.For("model")), team: parallel.NewTeam(s.Threads), single: nn.NewGraph(1)}
-	if s.Critic == "short" {
-		l.method = newSARSA(l.model, l.team, key.For("value"))
-	} else {
-		l.method = newActorCritic(l.model, &l.alpha, l.team, key)
-	}
+	l := &learner{s: &s, memory: m, model: newModel(m, &s, key.For("model")), team: parallel.NewTeam(s.Threads), single: nn.NewGraph(1), safe: safe, key: key}
+	return l, l.begin()
+}
 
-	planning := s.Settings
+// begin gives the model a method that has learned nothing, and a planner.
+func (l *learner) begin() error {
+	if l.s.Critic == "short" {
+		l.method = newSARSA(l.model, l.team, l.key.For("value"))
+	} else {
+		l.method = newActorCritic(l.model, &l.alpha, l.team, l.key)
+	}
+	return l.planFor(l.method, l.s.Settings)
+}
+
+// planFor makes the planner of an objective.
+func (l *learner) planFor(o objective, planning mppi.Settings) (err error) {
+	m := l.memory
+	l.objective, l.s.Settings = o, planning
 	planning.Delay = 0 // the actions in flight are in the state
-	if s.Alpha == 0 {
+	if planning.Alpha == 0 {
 		planning.Coordinates, planning.Weights = nil, nil
-	} else if len(s.Weights) == 0 {
-		planning.Weights = make([]float64, len(s.Coordinates))
+	} else if len(planning.Weights) == 0 {
+		planning.Weights = make([]float64, len(planning.Coordinates))
 	}
-	l.objective = l.method
-	if cost != nil {
-		l.objective = formula{l.model, cost}
-	}
-	if safe != nil {
-		l.objective = constrained{l.objective, safe, m.Observations}
+	if l.safe != nil {
+		l.objective = constrained{l.objective, l.safe, m.Observations}
 	}
 	bound := l.objective.bound()
 	low, high := slices.Repeat([]float64{-bound}, m.Actions), slices.Repeat([]float64{bound}, m.Actions)
-	var err error
 	l.planner, err = mppi.New(sharedThreads{l.objective, l.team}, m.States, low, high, planning)
-	return l, err
+	return err
 }
 
 // Decide improves the actor's plan, and takes its first action.
 func (l *learner) Decide(ctx context.Context, d *offpolicy.Decision) error {
 	l.tune()
 	l.objective.prepare(d)
+	clear(l.planner.Plan()) // a formula's is longer than an actor's first
 	copy(l.planner.Plan(), d.Plan)
 	if err := l.planner.Act(ctx, d.Action, d.State, int(d.Key)); err != nil {
 		return err
 	}
-	copy(d.Plan, l.planner.Plan())
+	d.Plan = append(d.Plan[:0], l.planner.Plan()...)
 	l.objective.act(d)
 	if d.Training {
 		l.last.Stats, l.last.alpha = l.planner.Stats(), l.planner.Alpha

@@ -16,12 +16,12 @@ func TestThePlannerKeepsToTheSafeSet(t *testing.T) {
 	spec := env.Spec{Observations: 1, Names: []string{"x"}, ActionNames: []string{"u"}, Low: []float64{-1}, High: []float64{1}}
 	spec.Limits.Safe = task.Plain(func(x, _ []float64) float64 { return 0.3 - x[0] })
 	s := maxdiff.Defaults(spec)
-	s.Hidden, s.Updates, s.Cost = []int{16}, 2, "(x - 0.8)^2 + 0.001*u^2"
+	s.Hidden, s.CriticHidden = []int{16}, []int{16}
 	agent, r := must.Get(maxdiff.New(spec, s, 1)), rng.Seed(1).Rand()
 	must.Succeed(t, learn.Feed(agent, spec, func(yield func(learn.Transition) bool) {
 		for range 500 {
 			x, u := 2*r.Float64()-1, 2*r.Float64()-1
-			yield(learn.Transition{Observation: []float64{x}, Action: []float64{u}, Next: []float64{x + u/10}})
+			yield(learn.Transition{Observation: []float64{x}, Action: []float64{u}, Next: []float64{x + u/10}, Reward: -(x + u/10 - 0.8) * (x + u/10 - 0.8)})
 		}
 	}))
 	for agent.Update() { //nolint:revive // Update is the work

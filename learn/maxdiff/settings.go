@@ -25,7 +25,6 @@ type Settings struct {
 	Warmup        int     `yaml:"warmup" help:"decisions taken at random before the first plan" min:"0"`
 	Hold          int     `yaml:"hold"        help:"action repeat: steps for which an action is held; 0 measures it in the first steps" min:"0" max:"1000"`
 	History       int     `yaml:"history" help:"observations that the agent sees, of the present decision and those before; 0 finds out whether the past helps" min:"0" max:"100"`
-	Cost          string  `yaml:"cost" help:"a formula of the observation's names, observation[i] and action[i] that the planner minimises on the learned model, in place of the learned reward"`
 	Int8          bool    `yaml:"int8" help:"roll out in int8; training is always float32"`
 
 	Hidden      []int   `yaml:"hidden"    help:"widths of the model's hidden layers" min:"1" max:"16384"`

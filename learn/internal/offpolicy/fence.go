@@ -147,3 +147,6 @@ func (f *fence) fit() (shrunk bool) {
 	}
 	return shrunk
 }
+
+// open lets every value in.
+func (f *fence) open() { f.sides[0][post], f.sides[1][post] = math.MaxFloat64, math.MaxFloat64 }
