@@ -17,6 +17,14 @@ type rig struct {
 	delay      int
 	angleAlone bool
 	noise      float64
+	impulses   int // further coordinates, which like contact forces last for one step
+}
+
+func (r rig) observations() int {
+	if r.angleAlone {
+		return 1
+	}
+	return 2 + r.impulses
 }
 
 // run has the agent act and learn in episodes of 100 steps.
@@ -26,7 +34,11 @@ func (r rig) run(t *testing.T, a *Agent, steps int, each func()) {
 	var angle, speed float64
 	var x, sent []float64
 	observe := func() []float64 {
-		return numbers(angle+r.noise*random.NormFloat64(), speed+5*r.noise*random.NormFloat64())[:a.memory.Observations]
+		y := numbers(angle+r.noise*random.NormFloat64(), speed+5*r.noise*random.NormFloat64())
+		for range r.impulses {
+			y = append(y, max(random.NormFloat64(), 0))
+		}
+		return y[:r.observations()]
 	}
 	for i := range steps {
 		if i%100 == 0 {
@@ -50,15 +62,12 @@ func (r rig) run(t *testing.T, a *Agent, steps int, each func()) {
 func TestHistoryIsFoundOnlyWhereThePastHelps(t *testing.T) {
 	for r, fits := range map[rig]func(w window) bool{
 		{}:                 func(w window) bool { return w == window{} },
+		{impulses: 150}:    func(w window) bool { return w == window{} },
 		{delay: 3}:         func(w window) bool { return w.actions == 3 },
 		{angleAlone: true}: func(w window) bool { return w.changes > 0 },
 		{noise: 0.05}:      func(w window) bool { return w.changes > 1 },
 	} {
-		spec := oneAction(2)
-		if r.angleAlone {
-			spec.Observations = 1
-		}
-		a := newAgent(spec, Config{Repeat: 1, Warmup: 1e6})
+		a := newAgent(oneAction(r.observations()), Config{Repeat: 1, Warmup: 1e6})
 		r.run(t, a, testAfter, func() {})
 		if !a.tested || !fits(a.memory.window) {
 			t.Errorf("%+v: window %+v", r, a.memory.window)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/caliber/caliber/internal/nn"
 	"github.com/caliber/caliber/internal/parallel"
@@ -172,7 +173,17 @@ func (t *markovTest) errors() (errors, actions [][]float64, before []int) {
 	}
 	g := nn.NewGraph(len(indices))
 	b := m.Gather(g, indices)
-	return b.Change().Sub(g.Apply(t.adam.Net, b.State(), b.Action())).Value(), b.Action().Value(), before
+	errors = b.Change().Sub(g.Apply(t.adam.Net, b.State(), b.Action())).Value()
+	// An impulse, such as a contact force, changes by minus its present value. The network is too
+	// narrow to pass that on for many coordinates, and their errors would reverse like a sensor's noise.
+	for c, y := range errors {
+		x := b.RawState()[c]
+		if intercept, slope := stat.LinearRegression(x, y, nil, false); !math.IsNaN(slope) {
+			vec.AddScaled(y, y, -slope, x)
+			vec.Affine(y, 1, y, -intercept)
+		}
+	}
+	return errors, b.Action().Value(), before
 }
 
 // A regression is nested least squares, on the first k of its regressors for each k.
