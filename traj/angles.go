@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/unit"
 	"github.com/caliber/caliber/vec"
 )
@@ -18,7 +19,9 @@ func WrapSpan(paths []Path, coordinate int) float64 {
 			least, most := extent(paths[i].Values[coordinate])
 			low, high = min(low, least), max(high, most)
 		}
-		if !slices.ContainsFunc(paths, func(p Path) bool { return changesBy(p.Values[coordinate], 0.75*(high-low)) }) {
+		crosses := make([]bool, len(paths))
+		parallel.For(len(paths), func(i int) { crosses[i] = changesBy(paths[i].Values[coordinate], 0.75*(high-low)) })
+		if !slices.Contains(crosses, true) {
 			return 0
 		}
 	}

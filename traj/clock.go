@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/internal/table"
 	"github.com/caliber/caliber/internal/tracker"
 	"github.com/caliber/caliber/internal/unit"
@@ -221,20 +222,33 @@ func (r *Recording) scaleTimes(factor float64) {
 // wholeStride is the greatest common divisor of the steps between samples, or 0
 // if they are not all whole numbers.
 func wholeStride(paths []Path) float64 {
-	stride := 0.0
-	for _, p := range paths {
-		for i := 1; i < p.Len(); i++ {
-			step := p.Times[i] - p.Times[i-1]
-			if step == stride {
-				continue
-			}
-			if step != math.Trunc(step) {
-				return 0
-			}
-			for stride != 1 && step != stride && step != 0 {
-				stride, step = step, math.Mod(stride, step)
+	strides := make([]float64, len(paths))
+	parallel.For(len(paths), func(k int) {
+		stride, times := 0.0, paths[k].Times
+		for i := 1; i < len(times); i++ {
+			if step := times[i] - times[i-1]; step != stride {
+				stride = gcd(stride, step)
 			}
 		}
+		strides[k] = stride
+	})
+	stride := 0.0
+	for _, s := range strides {
+		stride = gcd(stride, s)
+	}
+	if math.IsNaN(stride) {
+		return 0
 	}
 	return max(stride, 1)
+}
+
+// gcd is NaN unless a and b are whole numbers.
+func gcd(a, b float64) float64 {
+	if a != math.Trunc(a) || b != math.Trunc(b) {
+		return math.NaN()
+	}
+	for a != 1 && b > 0 {
+		a, b = b, math.Mod(a, b)
+	}
+	return a
 }

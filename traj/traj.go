@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/vec"
 )
 
@@ -49,21 +50,25 @@ func Check(paths []Path) error {
 	if len(paths) == 0 || len(paths[0].Values) == 0 {
 		return errors.New("there is no path with coordinates")
 	}
-	for _, p := range paths {
-		if len(p.Values) != len(paths[0].Values) {
-			return fmt.Errorf("%s has %d coordinates, but the first path has %d", p.Name(), len(p.Values), len(paths[0].Values))
+	errs := make([]error, len(paths))
+	parallel.For(len(paths), func(i int) { errs[i] = paths[i].check(len(paths[0].Values)) })
+	return cmp.Or(errs...)
+}
+
+func (p Path) check(coordinates int) error {
+	if len(p.Values) != coordinates {
+		return fmt.Errorf("%s has %d coordinates, but the first path has %d", p.Name(), len(p.Values), coordinates)
+	}
+	for _, values := range p.Values {
+		if len(values) != p.Len() {
+			return fmt.Errorf("%s has %d times, but a coordinate with %d values", p.Name(), p.Len(), len(values))
 		}
-		for _, values := range p.Values {
-			if len(values) != p.Len() {
-				return fmt.Errorf("%s has %d times, but a coordinate with %d values", p.Name(), p.Len(), len(values))
-			}
-			if !isOrdinary(values) && slices.ContainsFunc(values, isHuge) {
-				return fmt.Errorf("%s has a value beyond ±%g", p.Name(), huge)
-			}
+		if !isOrdinary(values) && slices.ContainsFunc(values, isHuge) {
+			return fmt.Errorf("%s has a value beyond ±%g", p.Name(), huge)
 		}
-		if k := firstNotRising(p.Times); k > 0 || p.Len() > 0 && !(math.Abs(p.Times[0])+p.Duration() < 3*huge) {
-			return fmt.Errorf("the times of %s must be finite and increase, but sample %d is at %g", p.Name(), k, p.Times[k])
-		}
+	}
+	if k := firstNotRising(p.Times); k > 0 || p.Len() > 0 && !(math.Abs(p.Times[0])+p.Duration() < 3*huge) {
+		return fmt.Errorf("the times of %s must be finite and increase, but sample %d is at %g", p.Name(), k, p.Times[k])
 	}
 	return nil
 }

@@ -133,11 +133,13 @@ def mppi(peer: str, update: Callable[[int, int], float]) -> None:
         size = {"samples": samples, "horizon": horizon}
         formulas = ours("examples/models/unicycle.yaml", **size)
         functions = ours(partial(drive, np), cost, low=[-1, -1], high=1, **size)
+        single = ours(partial(drive, np), cost, low=[-1, -1], high=1, dtype="f4", **size)
         plain = ours("examples/models/unicycle.yaml", **size, **PLAIN)
         theirs = update(samples, horizon)
         row(f"MPPI {samples} x {horizon}, formulas, plain", plain, peer, theirs)
         row(f"MPPI {samples} x {horizon}, formulas", formulas, peer, theirs)
         row(f"MPPI {samples} x {horizon}, NumPy", functions, peer, theirs)
+        row(f"MPPI {samples} x {horizon}, NumPy float32", single, peer, theirs)
 
 
 def small() -> None:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/caliber/caliber/internal/kernel"
 	"github.com/caliber/caliber/internal/large"
 	"github.com/caliber/caliber/internal/parallel"
 	"github.com/caliber/caliber/traj"
@@ -100,14 +101,15 @@ type frameGrid struct {
 // number counts frames step by step, so that rounded times cannot drift.
 func (g *frameGrid) number(times []float64, step float64) []float64 {
 	g.numbers = slices.Grow(g.numbers[:0], len(times))[:len(times)]
-	for i, frame := 1, 0; i < len(times); i++ {
+	numbers, frame := g.numbers, 0
+	for i := 1; i < len(times); i++ {
 		frame++
-		if times[i]-times[i-1] > 1.5*step {
-			frame += int(min((times[i]-times[i-1])/step, 1e12) - 0.5)
+		if gap := times[i] - times[i-1]; gap > 1.5*step {
+			frame += int(min(gap/step, 1e12) - 0.5)
 		}
-		g.numbers[i] = float64(frame)
+		numbers[i] = float64(frame)
 	}
-	return g.numbers
+	return numbers
 }
 
 // fill takes a path whose times are its frames from 0.
@@ -175,11 +177,12 @@ func (g *frameGrid) add(sums []sum, from, lag int) {
 	}
 }
 
-// correlate adds to dst[k] the sum of a[i] b[i+k].
+// correlate adds to dst[k] the sum of a[i] b[i+k]. It fills out the last vector from the
+// capacity of dst, which is faster than stopping short.
 func correlate(dst, a, b []float64) {
 	if len(dst) == 1 {
 		dst[0] += vec.Dot(a, b)
 		return
 	}
-	vec.AddRows(dst, a, b, 1)
+	vec.AddRows(dst[:kernel.RoundUp(len(dst))], a, b, 1)
 }

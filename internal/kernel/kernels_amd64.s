@@ -1496,8 +1496,51 @@ L3:
 
 L1:
 L5:
-	CMPQ    DX, $+16
+	CMPQ    DX, $+24
 	JLT     L4
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	MOVQ    weights_base+24(FP), SI
+	LEAQ    (BX), DI
+	MOVQ    weights_len+32(FP), R8
+
+L6:
+	VBROADCASTSD (SI), Y6
+	VMOVUPS      (DI), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	VMOVUPS      32(DI), Y7
+	VFMADD231PD  Y7, Y6, Y1
+	VMOVUPS      64(DI), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VMOVUPS      96(DI), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VMOVUPS      128(DI), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	VMOVUPS      160(DI), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	LEAQ         8(SI), SI
+	LEAQ         (DI)(CX*8), DI
+	SUBQ         $+1, R8
+	JGT          L6
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	LEAQ         192(AX), AX
+	LEAQ         192(BX), BX
+	LEAQ         -24(DX), DX
+	JMP          L5
+
+L4:
+L8:
+	CMPQ    DX, $+16
+	JLT     L7
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
@@ -1506,7 +1549,7 @@ L5:
 	LEAQ    (BX), DI
 	MOVQ    weights_len+32(FP), R8
 
-L6:
+L9:
 	VBROADCASTSD (SI), Y4
 	VMOVUPS      (DI), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -1519,7 +1562,7 @@ L6:
 	LEAQ         8(SI), SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+1, R8
-	JGT          L6
+	JGT          L9
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
@@ -1527,32 +1570,32 @@ L6:
 	LEAQ         128(AX), AX
 	LEAQ         128(BX), BX
 	LEAQ         -16(DX), DX
-	JMP          L5
+	JMP          L8
 
-L4:
-L8:
+L7:
+L11:
 	CMPQ    DX, $+4
-	JLT     L7
+	JLT     L10
 	VMOVUPS (AX), Y0
 	MOVQ    weights_base+24(FP), SI
 	LEAQ    (BX), DI
 	MOVQ    weights_len+32(FP), R8
 
-L9:
+L12:
 	VBROADCASTSD (SI), Y1
 	VMOVUPS      (DI), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	LEAQ         8(SI), SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+1, R8
-	JGT          L9
+	JGT          L12
 	VMOVUPS      Y0, (AX)
 	LEAQ         32(AX), AX
 	LEAQ         32(BX), BX
 	LEAQ         -4(DX), DX
-	JMP          L8
+	JMP          L11
 
-L7:
+L10:
 	NEGQ DX
 	ADDQ dst_len+8(FP), DX
 	MOVQ DX, done+80(FP)
@@ -1619,8 +1662,51 @@ L3:
 
 L1:
 L5:
-	CMPQ    DX, $+32
+	CMPQ    DX, $+48
 	JLT     L4
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	MOVQ    weights_base+24(FP), SI
+	LEAQ    (BX), DI
+	MOVQ    weights_len+32(FP), R8
+
+L6:
+	VBROADCASTSD (SI), Z6
+	VMOVUPS      (DI), Z7
+	VFMADD231PD  Z7, Z6, Z0
+	VMOVUPS      64(DI), Z7
+	VFMADD231PD  Z7, Z6, Z1
+	VMOVUPS      128(DI), Z7
+	VFMADD231PD  Z7, Z6, Z2
+	VMOVUPS      192(DI), Z7
+	VFMADD231PD  Z7, Z6, Z3
+	VMOVUPS      256(DI), Z7
+	VFMADD231PD  Z7, Z6, Z4
+	VMOVUPS      320(DI), Z7
+	VFMADD231PD  Z7, Z6, Z5
+	LEAQ         8(SI), SI
+	LEAQ         (DI)(CX*8), DI
+	SUBQ         $+1, R8
+	JGT          L6
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	LEAQ         384(AX), AX
+	LEAQ         384(BX), BX
+	LEAQ         -48(DX), DX
+	JMP          L5
+
+L4:
+L8:
+	CMPQ    DX, $+32
+	JLT     L7
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VMOVUPS 128(AX), Z2
@@ -1629,7 +1715,7 @@ L5:
 	LEAQ    (BX), DI
 	MOVQ    weights_len+32(FP), R8
 
-L6:
+L9:
 	VBROADCASTSD (SI), Z4
 	VMOVUPS      (DI), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -1642,7 +1728,7 @@ L6:
 	LEAQ         8(SI), SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+1, R8
-	JGT          L6
+	JGT          L9
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
 	VMOVUPS      Z2, 128(AX)
@@ -1650,32 +1736,32 @@ L6:
 	LEAQ         256(AX), AX
 	LEAQ         256(BX), BX
 	LEAQ         -32(DX), DX
-	JMP          L5
+	JMP          L8
 
-L4:
-L8:
+L7:
+L11:
 	CMPQ    DX, $+8
-	JLT     L7
+	JLT     L10
 	VMOVUPS (AX), Z0
 	MOVQ    weights_base+24(FP), SI
 	LEAQ    (BX), DI
 	MOVQ    weights_len+32(FP), R8
 
-L9:
+L12:
 	VBROADCASTSD (SI), Z1
 	VMOVUPS      (DI), Z2
 	VFMADD231PD  Z2, Z1, Z0
 	LEAQ         8(SI), SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+1, R8
-	JGT          L9
+	JGT          L12
 	VMOVUPS      Z0, (AX)
 	LEAQ         64(AX), AX
 	LEAQ         64(BX), BX
 	LEAQ         -8(DX), DX
-	JMP          L8
+	JMP          L11
 
-L7:
+L10:
 	NEGQ DX
 	ADDQ dst_len+8(FP), DX
 	MOVQ DX, done+80(FP)

@@ -755,8 +755,52 @@ L3:
 L1:
 
 L5:
-	CMP $8, R3
+	CMP $12, R3
 	BLT L4
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F5
+	MOVD weights_base+24(FP), R4
+	ADD $0, R1, R5
+	MOVD weights_len+32(FP), R6
+
+L6:
+	VLD1R (R4), [V6.D2]
+	FMOVQ 0(R5), F7
+	WORD $0x4e67ccc0 // fmla v0, v6, v7
+	FMOVQ 16(R5), F7
+	WORD $0x4e67ccc1 // fmla v1, v6, v7
+	FMOVQ 32(R5), F7
+	WORD $0x4e67ccc2 // fmla v2, v6, v7
+	FMOVQ 48(R5), F7
+	WORD $0x4e67ccc3 // fmla v3, v6, v7
+	FMOVQ 64(R5), F7
+	WORD $0x4e67ccc4 // fmla v4, v6, v7
+	FMOVQ 80(R5), F7
+	WORD $0x4e67ccc5 // fmla v5, v6, v7
+	ADD $8, R4, R4
+	ADD R2<<3, R5, R5
+	SUBS $1, R6
+	BGT L6
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	ADD $96, R0, R0
+	ADD $96, R1, R1
+	ADD $-12, R3, R3
+	B L5
+
+L4:
+
+L8:
+	CMP $8, R3
+	BLT L7
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	FMOVQ 32(R0), F2
@@ -765,7 +809,7 @@ L5:
 	ADD $0, R1, R5
 	MOVD weights_len+32(FP), R6
 
-L6:
+L9:
 	VLD1R (R4), [V4.D2]
 	FMOVQ 0(R5), F5
 	WORD $0x4e65cc80 // fmla v0, v4, v5
@@ -778,7 +822,7 @@ L6:
 	ADD $8, R4, R4
 	ADD R2<<3, R5, R5
 	SUBS $1, R6
-	BGT L6
+	BGT L9
 	FMOVQ F0, 0(R0)
 	FMOVQ F1, 16(R0)
 	FMOVQ F2, 32(R0)
@@ -786,33 +830,33 @@ L6:
 	ADD $64, R0, R0
 	ADD $64, R1, R1
 	ADD $-8, R3, R3
-	B L5
+	B L8
 
-L4:
+L7:
 
-L8:
+L11:
 	CMP $2, R3
-	BLT L7
+	BLT L10
 	FMOVQ 0(R0), F0
 	MOVD weights_base+24(FP), R4
 	ADD $0, R1, R5
 	MOVD weights_len+32(FP), R6
 
-L9:
+L12:
 	VLD1R (R4), [V1.D2]
 	FMOVQ 0(R5), F2
 	WORD $0x4e62cc20 // fmla v0, v1, v2
 	ADD $8, R4, R4
 	ADD R2<<3, R5, R5
 	SUBS $1, R6
-	BGT L9
+	BGT L12
 	FMOVQ F0, 0(R0)
 	ADD $16, R0, R0
 	ADD $16, R1, R1
 	ADD $-2, R3, R3
-	B L8
+	B L11
 
-L7:
+L10:
 	MOVD dst_len+8(FP), R19
 	SUB R3, R19
 	MOVD R19, done+80(FP)

@@ -32,7 +32,7 @@ type array struct {
 
 var (
 	arrayHeader = regexp.MustCompile(`^\{\s*'descr':\s*(?:'([^']*)'|\[(.*)\]),\s*'fortran_order':\s*(True|False),\s*'shape':\s*\(([\dL, ]*)\)`)
-	arrayField  = regexp.MustCompile(`^\((?:'([^']*)'|"([^"]*)"), '([^']*)'(?:, \(([\dL, ]*)\))?\)(?:, |$)`)
+	arrayField  = regexp.MustCompile(`^\((?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"), '([^']*)'(?:, \(([\dL, ]*)\))?\)(?:, |$)`)
 
 	errDamaged = errors.New("has a damaged .npy header")
 	errShort   = errors.New("is cut short")
@@ -66,7 +66,7 @@ func readArrays(file string) ([]array, error) {
 		return unpickle(whole.data)
 	case whole.kind != "":
 		return []array{whole}, nil
-	case len(whole.shape) != 1:
+	case len(whole.shape) > 1:
 		return nil, fmt.Errorf("is a structured array of shape %v; it must have one axis", whole.shape)
 	}
 	return whole.fields(parts[2])
@@ -80,7 +80,8 @@ func parseShape(text string) (shape []int) {
 	return shape
 }
 
-// fields divides a structured array by its list of names, types and shapes.
+// fields divides a structured array by its list of names, types and shapes. If it has
+// no axis, it is a single record, and each field is a whole array.
 func (a array) fields(list string) (fields []array, err error) {
 	offset := 0
 	for list != "" {
@@ -89,17 +90,17 @@ func (a array) fields(list string) (fields []array, err error) {
 			return nil, errors.New("is a structured array with nested fields; save one field for each column")
 		}
 		list = list[len(parts[0]):]
-		field := array{name: parts[1] + parts[2], kind: parts[3], shape: slices.Concat(a.shape, parseShape(parts[4]))}
+		field := array{name: unescape(parts[1] + parts[2]), kind: parts[3], shape: slices.Concat(a.shape, parseShape(parts[4]))}
 		element, _ := parseDtype(field.kind)
 		if element.size == 0 {
 			return nil, fmt.Errorf("holds Python objects in %.40q; convert them to numbers or str before saving", field.name)
 		}
-		end := float64(offset) + float64(element.size)*product(field.shape[1:])
+		end := float64(offset) + float64(element.size)*product(field.shape[len(a.shape):])
 		if end > float64(len(a.data)) {
 			return nil, errShort
 		}
 		field.data, offset = a.data[offset:], int(end)
-		if field.name != "" { // or it is padding
+		if element.kind != 'V' || field.name != "" { // or it is padding
 			fields = append(fields, field)
 		}
 	}
@@ -107,9 +108,22 @@ func (a array) fields(list string) (fields []array, err error) {
 		return nil, errShort
 	}
 	for i := range fields {
-		fields[i].record = offset
+		fields[i].record = offset * len(a.shape)
 	}
 	return fields, nil
+}
+
+// unescape reads the inside of one of Python's string literals.
+func unescape(literal string) string {
+	var text []rune
+	for literal != "" {
+		r, _, tail, err := strconv.UnquoteChar(literal, '\'')
+		if err != nil { // a bare quote
+			r, tail = rune(literal[0]), literal[1:]
+		}
+		text, literal = append(text, r), tail
+	}
+	return string(text)
 }
 
 // product is a float so that it cannot overflow.

@@ -56,7 +56,7 @@ func cells(t *Table) string {
 func TestNamedArrays(t *testing.T) {
 	const columns = "id: a #2 é; n: -1 2 3; x (µm): 0.5 NaN 2; done: 0 1 0; when (s): 1.5 0 NaN; obs[0]: 0 2 4; obs[1]: 1 3 5; "
 	for name, want := range map[string]string{
-		"records.npy": columns, "columns.npz": columns,
+		"records.npy": columns, "record.npy": columns, "columns.npz": columns,
 		"dictionary.npy": "trajectories[0][0]: 0 4 8; trajectories[0][1]: 1 5 9; trajectories[1][0]: 2 6 10; trajectories[1][1]: 3 7 11; ",
 	} {
 		file := must.Get(os.ReadFile("testdata/" + name))

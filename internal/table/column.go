@@ -232,8 +232,10 @@ func (t *Table) numberedLabels(column int, of []int32) (names []string, ok bool)
 			names = append(names, strconv.Itoa(number))
 		}
 	}
-	for row, number := range of {
-		of[row] = rank[number]
+	if len(names) < len(rank) { // or each number is its own rank
+		for row, number := range of {
+			of[row] = rank[number]
+		}
 	}
 	return names, true
 }

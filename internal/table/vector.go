@@ -127,13 +127,15 @@ func (v *vector) copyTo(dst []float64, from int) bool {
 	if v.size != 8 || v.bigEndian || v.blockRows > 0 || v.kind != 'f' && v.kind != 'i' {
 		return false
 	}
-	data, stride, isFloat := v.data, v.stride, v.kind == 'f'
-	for i := range dst {
-		if w := word8(data[(from+i)*stride:]); isFloat {
-			dst[i] = math.Float64frombits(w)
-		} else {
-			dst[i] = float64(int64(w))
+	data, stride := v.data[from*v.stride:], v.stride
+	if v.kind == 'f' {
+		for i := range dst {
+			dst[i] = math.Float64frombits(word8(data[i*stride : i*stride+8]))
 		}
+		return true
+	}
+	for i := range dst {
+		dst[i] = float64(int64(word8(data[i*stride : i*stride+8])))
 	}
 	return true
 }

@@ -55,7 +55,9 @@ class Command:
             "arguments": self.arguments,
             "keywords": self.keywords + self.inputs.keywords(more),
         }
-        return Link(self.program, request, self.cwd)
+        link = Link(self.program, request, self.cwd)  # the request goes at the first read
+        self.inputs.write_tables()
+        return link
 
     def error(self, failure: Mapping[str, Any]) -> CaliberError:
         """Return the exception for the value of an error message."""

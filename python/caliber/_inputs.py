@@ -7,7 +7,6 @@ import re
 import shutil
 import tempfile
 import weakref
-import zipfile
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -28,12 +27,18 @@ class Inputs:
 
     def __init__(self) -> None:
         self._paths: dict[str, str] = {}  # of each argument's file, by its label
+        self._unwritten: dict[str, dict[str, NDArray[Any]]] = {}  # tables, by their paths
 
     @cached_property
     def folder(self) -> Path:
         folder = tempfile.mkdtemp(prefix="caliber-")
         weakref.finalize(self, _remove, folder, os.getpid())
         return Path(folder)
+
+    def write_tables(self) -> None:
+        """Write the tables that `file` has named. They wait so that a command starts meanwhile."""
+        while self._unwritten:
+            _save_columns(*self._unwritten.popitem())
 
     def relabel(self, text: str) -> str:
         """Return a text with the names of arguments in place of their temporary files."""
@@ -63,7 +68,8 @@ class Inputs:
             if _needs_text(value):
                 value.to_csv(path := self._new(label, "csv"))
             elif (columns := _columns(value)) is not None:
-                _save_columns(path := self._new(label, "npz"), columns)
+                path = self._new(label, "npy")
+                self._unwritten[path] = {name: _column(values) for name, values in columns.items()}
             else:
                 np.save(path := self._new(label, "npy"), _array(value), allow_pickle=False)
         except (TypeError, ValueError) as error:
@@ -203,14 +209,17 @@ def _column(values: Any) -> NDArray[Any]:
         elif kind == "M":
             values = values.to_numpy(dtype="datetime64[ns]")
     array = np.asarray(values)
-    return array.astype(str) if array.dtype.kind in "OS" else array
+    return np.ascontiguousarray(array.astype(str) if array.dtype.kind in "OS" else array)
 
 
-def _save_columns(path: str, columns: Mapping[str, Any]) -> None:
-    """Write an .npz. np.savez would copy each column, and take one named file for its own."""
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, values in columns.items():
-            array = np.ascontiguousarray(_column(values))
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
-                member.write(array.reshape(-1).view(np.uint8).data)
+def _save_columns(path: str, columns: Mapping[str, NDArray[Any]]) -> None:
+    """Write a .npy of one record, with a field for each column.
+
+    np.save would copy the columns, and an .npz needs checksums that take longer than the writing.
+    """
+    fields = [(name, array.dtype.str, array.shape) for name, array in columns.items()]
+    header = ascii({"descr": fields, "fortran_order": False, "shape": ()}).encode() + b"\n"
+    with open(path, "wb") as file:
+        file.write(npy.magic(2, 0) + len(header).to_bytes(4, "little") + header)
+        for array in columns.values():
+            file.write(array.reshape(-1).view(np.uint8).data)

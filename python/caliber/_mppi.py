@@ -3,10 +3,11 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from caliber._command import Command
 from caliber._errors import ArgumentError
@@ -35,6 +36,8 @@ class MPPI:
         final_cost: final_cost(x), charged once on each rollout's last state.
         done: done(x) says which rollouts end at x, and are charged nothing after it. With
             a cost, it needs a final_cost that prices the ending.
+        dtype: of the arrays that the functions get. In float32, NumPy's sines and exponentials
+            are several times as fast.
         **settings: such as samples, horizon, noise (in half-ranges), lambda_ and seed.
     """
 
@@ -47,6 +50,7 @@ class MPPI:
         high: ArrayLike | None = None,
         final_cost: OfState | None = None,
         done: OfState | None = None,
+        dtype: DTypeLike | None = None,
         **settings: Any,
     ) -> None:
         self._planner: _Formulas | _Functions
@@ -59,9 +63,12 @@ class MPPI:
                     " a failure, add final_cost=lambda x: PRICE * done(x), with a PRICE above the"
                     " cost of a whole rollout; if it is a goal, add final_cost=lambda x: 0"
                 )
-            self._planner = _Functions(
-                _Rollouts(model, cost, final_cost, done), low, high, settings
-            )
+            if np.dtype(dtype) not in (np.float32, np.float64):
+                raise ArgumentError(f"dtype is {np.dtype(dtype)}; it must be float32 or float64")
+            rollouts = _Rollouts(model, cost, final_cost, done, np.dtype(dtype))
+            self._planner = _Functions(rollouts, low, high, settings)
+        elif dtype is not None:
+            raise ArgumentError("dtype is for functions; a model of formulas runs in float64")
         elif any(given is not None for given in (cost, low, high, final_cost, done)):
             raise ArgumentError("a model of formulas states its own costs, bounds and ending")
         else:
@@ -186,24 +193,27 @@ class _Functions:
         return action
 
 
+@dataclass
 class _Rollouts:
     """Takes a block of action sequences through the user's functions."""
 
-    def __init__(
-        self, dynamics: OfStep, cost: OfStep | None, final: OfState | None, done: OfState | None
-    ) -> None:
-        self.dynamics, self.cost, self.final, self.done = dynamics, cost, final, done
+    dynamics: OfStep
+    cost: OfStep | None
+    final: OfState | None
+    done: OfState | None
+    dtype: np.dtype[Any]
 
     def __call__(self, state: Array, actions: Array, keep_states: bool) -> bytes:
         """Return the costs, lengths and perhaps states of actions[step, action, sample]."""
         horizon, _, samples = actions.shape
-        x = np.tile(state[:, None], samples).T  # each coordinate is contiguous
+        x = np.tile(state.astype(self.dtype)[:, None], samples).T  # each coordinate is contiguous
         total, steps = np.zeros(samples), np.full(samples, float(horizon))
         alive = np.ones(samples, bool)
         rows = [total, steps]
-        for t, u in enumerate(actions.transpose(0, 2, 1)):
+        for t, action in enumerate(actions):
+            u = np.asarray(action.T, self.dtype)
             before = x.copy() if self.done else x
-            x = np.asarray(self.dynamics(x, u), float)
+            x = np.asarray(self.dynamics(x, u), self.dtype)
             if x.shape != before.shape:
                 raise ValueError(f"dynamics returned the shape {x.shape}, not {before.shape}")
             if self.done:

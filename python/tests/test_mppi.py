@@ -53,6 +53,22 @@ class MPPITest(Case):
                 controller.reset()
                 assert_array_equal(follow(controller, 5), path[:6])
 
+    def test_functions_can_work_in_float32(self):
+        seen = set()
+
+        def cost(x, u):
+            seen.update((x.dtype.name, u.dtype.name))
+            return distance(x, u)
+
+        actions = []
+        for dtype in ("float32", "float64"):
+            with caliber.MPPI(drive, cost, low=[-1, -1], high=1, dtype=dtype) as controller:
+                actions.append(controller.act([0, 0, 0]))
+            self.assertEqual({seen.pop(), *seen}, {dtype})
+        assert_allclose(*actions, atol=1e-3)
+        with self.assertRaisesRegex(caliber.ArgumentError, "dtype is int64"):
+            caliber.MPPI(drive, cost, low=-1, high=1, dtype="int64")
+
     def test_a_dict_gives_the_commands_numbers(self):
         words = ["caliber", "act", ROOT / "examples/models/unicycle.yaml", "--seed=4"]
         lines = subprocess.check_output(words, input="[0,0,1]\n[1,0,0]\n", text=True).splitlines()

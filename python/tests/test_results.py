@@ -53,6 +53,13 @@ class AnalysisTest(Case):
             with self.subTest(name):
                 assert_allclose(caliber.msd(data).msd, want, rtol=1e-12)
 
+    def test_a_column_can_have_any_name(self):
+        names = ["it's \"x\" \\ µ", "位置 '😀'"]
+        table = tracks().rename(columns=dict(zip("xy", names, strict=True)))
+        result = caliber.msd(table)
+        assert_array_equal(result.msd, caliber.msd(tracks()).msd)
+        self.assertIn(", ".join(names), repr(result))
+
     def test_tables_and_plots_come_when_wanted(self):
         result = caliber.msd(tracks(), max_lag=7)
         assert_array_equal(result.tables["msd"].msd, result.msd)

@@ -96,7 +96,7 @@ func (p *program) clamp(x, low, high reg) reg { return p.of(opMin, high, p.of(op
 func addRows(p *program) {
 	dst, rows, stride := p.general("dst"), p.general("rows"), p.general("stride")
 	left := p.define(false, instruction{op: opLength, name: "dst"})
-	for _, vectors := range []int{8, 4, 1} {
+	for _, vectors := range []int{8, 6, 4, 1} {
 		p.while(left, vectors*p.lanes(), func(string) {
 			sums := make([]reg, vectors)
 			for i := range sums {

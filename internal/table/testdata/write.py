@@ -18,6 +18,11 @@ records = np.zeros(3, np.dtype(fields, align=True))
 for name, values in columns.items():
     records[name] = values
 np.save("records.npy", records)
+whole = {**columns, **scalars}
+record = np.zeros((), [(name, np.asarray(a).dtype, np.shape(a)) for name, a in whole.items()])
+for name, values in whole.items():
+    record[name] = values
+np.save("record.npy", record)
 np.savez_compressed("columns.npz", **columns, **scalars, short=np.zeros(2))
 others = {"video_paths": [PurePosixPath("a.avi")], "areas": {"mean": np.ones(2)}, "unit": None}
 np.save("dictionary.npy", {"trajectories": np.arange(12.0).reshape(3, 2, 2), **scalars, **others})
