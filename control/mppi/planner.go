@@ -38,6 +38,7 @@ type Planner struct {
 	axes     []axis
 	plan     []float64 // [step][action]
 	spare    []float64 // as long as plan
+	sorted   []float64 // EliteSD's costs
 	ones     []float64 // the default entropy weights
 
 	team         *parallel.Team

@@ -11,6 +11,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/caliber/caliber/control/mppi"
 	"github.com/caliber/caliber/internal/must"
 )
@@ -63,6 +65,20 @@ func TestNonFiniteRolloutsGetNoWeight(t *testing.T) {
 			must.Near(t, "the cost's deviation", p.Stats().CostSD, math.Sqrt(0.5), 1e-9)
 		}
 	}
+}
+
+// With u ~ N(0, 1) the cost 3u has a deviation of 3, whatever becomes of the worse rollouts.
+func TestEliteSDIgnoresDisasters(t *testing.T) {
+	p := planner(t, mppi.BlockFunc(func(b *mppi.Block) {
+		for i := range b.Cost {
+			u := distuv.UnitNormal.Quantile((float64(b.First+i) + 0.5) / 1024)
+			if b.Cost[i] = 3 * u; u > 0 {
+				b.Cost[i] = 1e6
+			}
+		}
+	}), 1, 1, func(s *mppi.Settings) { s.Samples, s.Horizon = 1024, 1 })
+	improve(t, p, 0)
+	must.Near(t, "the deviation", p.EliteSD(), 3, 0.05)
 }
 
 func TestNoFiniteRolloutLeavesThePlan(t *testing.T) {

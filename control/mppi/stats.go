@@ -44,6 +44,24 @@ func (p *Planner) Stats() Stats {
 	return s
 }
 
+// EliteSD estimates the standard deviation of the last plan's costs from its better
+// rollouts alone, so that those which end in disaster do not set the scale. For normal
+// costs, the quantiles 1/21 and 1/4 are one standard deviation apart.
+func (p *Planner) EliteSD() float64 {
+	p.sorted = p.sorted[:0]
+	for i, score := range p.score {
+		if score <= math.MaxFloat64 {
+			p.sorted = append(p.sorted, p.cost[i])
+		}
+	}
+	n := len(p.sorted)
+	if n == 0 {
+		return 0
+	}
+	slices.Sort(p.sorted)
+	return p.sorted[n/4] - p.sorted[n/21]
+}
+
 // probe is the spacing of the samples on which saturation is counted.
 const probe = 16
 

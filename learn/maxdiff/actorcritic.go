@@ -184,7 +184,7 @@ func (c *actorCritic) entropyBonus(discount, x *nn.Var) *nn.Var {
 	return weight.Mul(stateEntropy(x)).Scale(alpha)
 }
 
-// bounded keeps a value's target within what the rewards so far, give or take 2α
+// bounded keeps a value or its target within what the rewards so far, give or take 2α
 // each, can add up to.
 func (c *actorCritic) bounded(y *nn.Var) *nn.Var {
 	horizon, alpha := 1/(1-c.discount()), c.alpha.perDecision(c.s, c.memory)

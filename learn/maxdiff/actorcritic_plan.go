@@ -14,8 +14,8 @@ import (
 //
 //	G[t] = r[t] + γ p[t] ((1 - λ) V(x[t+1]) + λ G[t+1]),  and λ = 0 at the last step.
 //
-// V is the least of the Polyak averages, with any backups. The policy's action is its
-// Centre, tanh μ, and the model clips the sum to the bounds.
+// V is the least of the Polyak averages, bounded, and with any backups. The policy's
+// action is its Centre, tanh μ, and the model clips the sum to the bounds.
 func (c *actorCritic) Roller(samples int) func(*mppi.Block) {
 	r, g := c.model.newRollout(samples), nn.NewGraph(samples)
 	policy := c.model.rolloutPass(c.policy.Net, r.input)
@@ -47,7 +47,7 @@ func (c *actorCritic) Roller(samples int) func(*mppi.Block) {
 			if t == len(b.Actions)-1 {
 				lambda = 0
 			}
-			value := c.valueScale.value(output)
+			value := c.bounded(c.valueScale.value(output))
 			if len(c.backups) > 0 {
 				value = value.Add(c.backups.correction(c.memory.Encode(g, b.States[t+1])))
 			}

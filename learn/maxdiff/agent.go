@@ -178,7 +178,7 @@ func (l *learner) Decide(ctx context.Context, d *offpolicy.Decision) error {
 	if d.Training {
 		l.last.Stats, l.last.alpha = l.planner.Stats(), l.planner.Alpha
 		if l.s.AlphaUnit == "spread" {
-			l.alpha.measure(l.last.Stats, l.memory.Decisions())
+			l.alpha.measure(l.planner.EliteSD(), l.last.EntropySD, l.memory.Decisions())
 		}
 	}
 	return nil

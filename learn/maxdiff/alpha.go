@@ -3,7 +3,6 @@ package maxdiff
 import (
 	"math"
 
-	"github.com/caliber/caliber/control/mppi"
 	"github.com/caliber/caliber/learn/internal/offpolicy"
 )
 
@@ -44,10 +43,10 @@ func (a *alphaSchedule) advance(s *Settings, m *offpolicy.Memory) {
 }
 
 // measure adds a plan to the averages.
-func (a *alphaSchedule) measure(plan mppi.Stats, decisions int) {
+func (a *alphaSchedule) measure(costSD, entropySD float64, decisions int) {
 	share := max(0.02, 1/float64(decisions+1))
-	a.costSD += share * (plan.CostSD - a.costSD)
-	a.entropySD += share * (plan.EntropySD - a.entropySD)
+	a.costSD += share * (costSD - a.costSD)
+	a.entropySD += share * (entropySD - a.entropySD)
 }
 
 // nothingToExploit reports whether no decision so far was better than any other.

@@ -11,7 +11,7 @@ import (
 // backups correct V near the states of the present episode, as in real-time dynamic
 // programming (Barto and others, 1995):
 //
-//	V'(x) = V(x) + Σ δ[t] exp(-|x - x[t]|²/(2 n ℓ²)),  δ[t] = r(x[t], u[t]) + γ V'(x[t+1]) - V'(x[t])
+//	V'(x) = V(x) + η Σ δ[t] exp(-|x - x[t]|²/(2 n ℓ²)),  δ[t] = r(x[t], u[t]) + γ V'(x[t+1]) - V'(x[t])
 //
 // for n features. A network has false peaks, where a greedy agent would stay for
 // ever. In training the updates wear them down. Outside training these do, and they
@@ -22,7 +22,8 @@ type backups []float64
 
 const (
 	backupsKept = 64
-	backupReach = 0.6 // ℓ
+	backupReach = 0.6  // ℓ
+	backupRate  = 0.25 // η; at 1, the noise of δ spoils a gait
 )
 
 // correction returns V' - V.
@@ -35,7 +36,7 @@ func (b backups) correction(x *nn.Var) *nn.Var {
 			vec.AddSquare(kernel, kernel, -0.5/(float64(n)*backupReach*backupReach), x.Row(i), centre)
 		}
 		vec.Exp(kernel, kernel)
-		vec.AddScaled(sum.Row(0), sum.Row(0), backup[n], kernel)
+		vec.AddScaled(sum.Row(0), sum.Row(0), backupRate*backup[n], kernel)
 	}
 	return sum
 }

@@ -236,7 +236,7 @@ func TestBackupsWearDownAFalsePeak(t *testing.T) {
 		actor.Begin(1, false)
 		for step := range 30 {
 			must.Succeed(t, actor.Act(t.Context(), []float64{0}, []float64{0}))
-			must.Near(t, "V'", c.corrected(nn.NewGraph(1).Zeros(1)), peak*math.Pow(discount, float64(step)), 0.1)
+			must.Near(t, "V'", c.corrected(nn.NewGraph(1).Zeros(1)), peak*math.Pow(1-backupRate*(1-discount), float64(step)), 0.1)
 		}
 	}
 }
