@@ -16,6 +16,7 @@ type Stats struct {
 	ESS       float64 // effective sample size, between 1 and Samples
 	Lambda    float64 // the temperature used
 	Clipped   float64 // share of sampled actions at a bound, counted on every 16th sample
+	Shortened float64 // share of the rollouts that terminated sooner than the incumbent, if there is one
 	Late      bool    // whether the deadline cut the plan short
 	// The mean and standard deviation over the finite rollouts. The entropy is
 	// 0 if no coordinates are chosen.
@@ -26,17 +27,24 @@ type Stats struct {
 // Stats computes the statistics of the last plan.
 func (p *Planner) Stats() Stats {
 	s := Stats{ESS: p.ess, Lambda: p.lambda, Late: p.late}
-	saturated := 0
+	saturated, shortened := 0, 0
+	last := p.blocks[len(p.blocks)-1]
 	for _, b := range p.blocks {
 		if !b.skipped {
 			s.Samples += len(b.score)
 			saturated += p.saturated(b)
+			for _, steps := range b.Steps {
+				shortened += bit(steps < last.Steps[len(last.Steps)-1])
+			}
 		}
 	}
 	if s.Samples == 0 {
 		return s
 	}
 	s.Clipped = float64(saturated*probe) / float64(s.Samples*(len(p.plan)-p.inFlight()))
+	if p.settings.Incumbent && !last.skipped {
+		s.Shortened = float64(shortened) / float64(s.Samples)
+	}
 	var finite int
 	finite, s.Cost, s.CostSD = p.moments(p.cost)
 	_, s.Entropy, s.EntropySD = p.moments(p.entropy)

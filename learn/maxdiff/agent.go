@@ -113,6 +113,7 @@ type learner struct {
 	teachers  *teachers // while a checkpoint of format 1 is loaded
 
 	alpha alphaSchedule
+	noise noiseSchedule
 	last  struct { // the last plan in training
 		mppi.Stats
 		alpha float64
@@ -177,6 +178,7 @@ func (l *learner) Decide(ctx context.Context, d *offpolicy.Decision) error {
 	l.objective.act(d)
 	if d.Training {
 		l.last.Stats, l.last.alpha = l.planner.Stats(), l.planner.Alpha
+		l.noise.measure(l.last.Stats)
 		if l.s.AlphaUnit == "spread" {
 			l.alpha.measure(l.planner.EliteSD(), l.last.EntropySD, l.memory.Decisions())
 		}
@@ -184,10 +186,13 @@ func (l *learner) Decide(ctx context.Context, d *offpolicy.Decision) error {
 	return nil
 }
 
-// tune sets alpha and lambda, and measures the entropy's coordinates in their
+// tune sets the noise, alpha and lambda, and measures the entropy's coordinates in their
 // typical change unless the settings give their weights.
 func (l *learner) tune() {
 	p, m := l.planner, l.memory
+	for i, sd := range l.s.Noise {
+		p.Noise[i] = l.noise.factor() * sd
+	}
 	perReward := m.RewardUnit.Scale // the planner's costs are in standard units
 	p.Lambda = l.s.Lambda * perReward
 	p.Alpha = l.s.Alpha * l.alpha.factor(l.s)
@@ -225,6 +230,7 @@ func (l *learner) Update(t int) {
 
 func (l *learner) State() learn.State {
 	state := learn.State{"maturity": &l.alpha.decisions, "cost_spread": &l.alpha.costSD, "entropy_spread": &l.alpha.entropySD}
+	state["log_noise"] = &l.noise.logFactor
 	l.model.save(state)
 	l.method.save(state)
 	return state
@@ -234,6 +240,7 @@ func (l *learner) Measures() []learn.Measure {
 	return []learn.Measure{
 		{Name: "alpha", Value: l.last.alpha},
 		{Name: "lambda", Value: l.last.Lambda},
+		{Name: "noise", Value: l.noise.factor()},
 		{Name: "ess", Value: l.last.ESS},
 		{Name: "clipped", Value: l.last.Clipped},
 		{Name: "non_finite", Value: float64(l.last.NonFinite)},
