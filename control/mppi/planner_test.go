@@ -81,6 +81,21 @@ func TestEliteSDIgnoresDisasters(t *testing.T) {
 	must.Near(t, "the deviation", p.EliteSD(), 3, 0.05)
 }
 
+func TestShortenedRolloutsAreThoseThatEndBeforeTheIncumbent(t *testing.T) {
+	for incumbent, want := range map[int]float64{1: 0, 2: 0.25, 4: 47.0 / 64} {
+		p := planner(t, mppi.BlockFunc(func(b *mppi.Block) {
+			for i := range b.Steps {
+				b.Steps[i] = 1 + i%4
+			}
+			if b.First+len(b.Steps) == 64 {
+				b.Steps[len(b.Steps)-2], b.Steps[len(b.Steps)-1] = 4, incumbent
+			}
+		}), 1, 1, func(s *mppi.Settings) { s.Samples, s.Horizon, s.Incumbent = 64, 4, true })
+		improve(t, p, 0)
+		must.Near(t, "the share", p.Stats().Shortened, want, 0)
+	}
+}
+
 func TestNoFiniteRolloutLeavesThePlan(t *testing.T) {
 	for _, lambda := range []float64{0, 1} {
 		model := mppi.Funcs{Step: walk, Final: func([]float64) float64 { return math.NaN() }}

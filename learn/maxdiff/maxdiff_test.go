@@ -62,6 +62,37 @@ func TestTheEntropyFindsTheEndOfTheMaze(t *testing.T) {
 	}
 }
 
+// A tightrope is an unstable point, x' = 1.2 x + 2 u, that terminates beyond |x| = 1.
+type tightrope struct{ x float64 }
+
+func (*tightrope) Spec() env.Spec {
+	return env.Spec{Observations: 1, Low: []float64{-1}, High: []float64{1}, EpisodeSteps: 100}
+}
+
+func (l *tightrope) Reset(observation []float64, seed uint64) error {
+	l.x = 0.1 * (rng.Seed(seed).Uniform() - 0.5)
+	observation[0] = l.x
+	return nil
+}
+
+func (l *tightrope) Step(observation, action []float64) (env.Outcome, error) {
+	l.x = 1.2*l.x + 2*action[0]
+	observation[0] = l.x
+	return env.Outcome{Reward: 1, Terminated: math.Abs(l.x) > 1}, nil
+}
+
+// At full size, the planner's noise would throw most rollouts off.
+func TestThePlannersNoiseFallsOnATightrope(t *testing.T) {
+	skipIfShort(t)
+	task := &tightrope{}
+	loop, agent, _ := train(t, task, maxdiff.Defaults(task.Spec()), 4000)
+	measures := agent.Measures()
+	noise := measures[slices.IndexFunc(measures, func(m learn.Measure) bool { return m.Name == "noise" })].Value
+	if last := must.Get(loop.Episode()).Return; noise > 0.5 || last < 100 {
+		t.Errorf("the noise has a factor of %.2f, and the return is %v", noise, last)
+	}
+}
+
 // rescaled is a task in other units.
 type rescaled struct {
 	env.Env
