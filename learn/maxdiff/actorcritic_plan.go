@@ -70,7 +70,7 @@ func (c *actorCritic) act(d *offpolicy.Decision) {
 	for i := range d.Action {
 		d.Action[i] += action.Row(i)[0]
 	}
-	if !d.Training {
+	if !d.Training && !c.memory.PartlyObserved() { // where δ would be mostly noise
 		c.beginBackup(d, x)
 	}
 }

@@ -23,9 +23,9 @@ const (
 	// The least evidence of a hidden state. Fully observed robots give up to 0.03, 0.02 and 0.005.
 	minGain, minShare, minReversal = 0.05, 0.15, 0.025
 
-	// noisyRepeat is the longest automatic repeat with noisy sensors. An agent sees only the
+	// noisyRepeat is the automatic repeat with noisy sensors. An agent sees only the
 	// observations at which it decides, so a longer one leaves it too few to average.
-	noisyRepeat = 2
+	noisyRepeat = 1
 
 	// The predictor's training.
 	testWidth, testBatch, testUpdates, testRate = 64, 64, 600, 1e-2
