@@ -54,7 +54,7 @@ class AnalysisTest(Case):
                 assert_allclose(caliber.msd(data).msd, want, rtol=1e-12)
 
     def test_a_column_can_have_any_name(self):
-        names = ["it's \"x\" \\ µ", "位置 '😀'"]
+        names = ['it\'s "x" \\ µ', "位置 '😀'"]
         table = tracks().rename(columns=dict(zip("xy", names, strict=True)))
         result = caliber.msd(table)
         assert_array_equal(result.msd, caliber.msd(tracks()).msd)
