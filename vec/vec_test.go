@@ -47,7 +47,8 @@ var operations = map[string]struct {
 }
 
 func TestOperationsMatchPackageMathInPlaceAndStayInBounds(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 2))
+	source := rand.NewPCG(1, 2)
+	r := rand.New(source)
 	special := []float64{0, 1, -1, math.NaN(), math.Inf(1), math.Inf(-1), 709, 711, -740, -800, 1e-300, 1e12, -3e5}
 	draws := []func() float64{
 		r.NormFloat64,
@@ -56,6 +57,7 @@ func TestOperationsMatchPackageMathInPlaceAndStayInBounds(t *testing.T) {
 		func() float64 { return special[r.IntN(len(special))] },
 	}
 	for name, op := range operations {
+		source.Seed(1, 2) // or the map's order would change the draws
 		for n := range 300 {
 			x, y := make([]float64, n/4), make([]float64, n/4)
 			for i := range x {
