@@ -225,7 +225,7 @@ func wholeStride(paths []Path) float64 {
 	strides := make([]float64, len(paths))
 	parallel.For(len(paths), func(k int) {
 		stride, times := 0.0, paths[k].Times
-		for i := 1; i < len(times); i++ {
+		for i := 1; i < len(times) && !math.IsNaN(stride); i++ {
 			if step := times[i] - times[i-1]; step != stride {
 				stride = gcd(stride, step)
 			}

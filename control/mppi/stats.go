@@ -27,29 +27,37 @@ type Stats struct {
 // Stats computes the statistics of the last plan.
 func (p *Planner) Stats() Stats {
 	s := Stats{ESS: p.ess, Lambda: p.lambda, Late: p.late}
-	saturated, shortened := 0, 0
-	last := p.blocks[len(p.blocks)-1]
+	saturated := 0
 	for _, b := range p.blocks {
 		if !b.skipped {
 			s.Samples += len(b.score)
 			saturated += p.saturated(b)
-			for _, steps := range b.Steps {
-				shortened += bit(steps < last.Steps[len(last.Steps)-1])
-			}
 		}
 	}
 	if s.Samples == 0 {
 		return s
 	}
 	s.Clipped = float64(saturated*probe) / float64(s.Samples*(len(p.plan)-p.inFlight()))
-	if p.settings.Incumbent && !last.skipped {
-		s.Shortened = float64(shortened) / float64(s.Samples)
-	}
+	s.Shortened = float64(p.shortened()) / float64(s.Samples)
 	var finite int
 	finite, s.Cost, s.CostSD = p.moments(p.cost)
 	_, s.Entropy, s.EntropySD = p.moments(p.entropy)
 	s.NonFinite = s.Samples - finite
 	return s
+}
+
+// shortened counts the rollouts that terminated sooner than the incumbent, which is the last.
+func (p *Planner) shortened() (count int) {
+	last := p.blocks[len(p.blocks)-1]
+	if !p.settings.Incumbent || last.skipped {
+		return 0
+	}
+	for _, b := range p.blocks {
+		for _, steps := range b.Steps {
+			count += bit(!b.skipped && steps < last.Steps[len(last.Steps)-1])
+		}
+	}
+	return count
 }
 
 // EliteSD estimates the standard deviation of the last plan's costs from its better
