@@ -172,11 +172,12 @@ func amend(dir, task string, changes Changes) (c Config, sameTask bool, err erro
 
 // A view is the settings that give an agent's replay and networks their meaning.
 type view struct {
-	Hold         int
-	Normalise    bool
-	Hidden       []int
-	Critic       string
-	CriticHidden []int `yaml:"critic_hidden"`
+	Hold          int
+	Normalise     bool
+	MeanReversion bool `yaml:"mean_reversion"`
+	Hidden        []int
+	Critic        string
+	CriticHidden  []int `yaml:"critic_hidden"`
 }
 
 func (c Config) view() (v view) {
@@ -200,6 +201,7 @@ func (c Config) changed(changes Changes) (Config, error) {
 		{"preset", stored.Preset, c.Preset},
 		{"hold", trained.Hold, asked.Hold},
 		{"normalise", trained.Normalise, asked.Normalise},
+		{"mean_reversion", trained.MeanReversion, asked.MeanReversion},
 		{"hidden", trained.Hidden, asked.Hidden},
 		{"critic", trained.Critic, asked.Critic},
 		{"critic_hidden", trained.CriticHidden, asked.CriticHidden},

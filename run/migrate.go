@@ -36,7 +36,8 @@ var renamed = map[string]string{"narrow": "int8", "trace": "td_lambda", "follow"
 func upgradeSettings(old Changes) Changes {
 	upgraded := old.Without("balance", "real", "jitter", "effort", "dread")
 	if slices.ContainsFunc(old, func(s settings.Layer) bool { return s.Key == "critic" }) {
-		upgraded = upgraded.Without("follow") // MaxDiff's suited another critic
+		// MaxDiff's follow suited another critic, and its model predicted whole changes.
+		upgraded = append(upgraded.Without("follow"), settings.Of("mean_reversion", false)...)
 	}
 	for i, setting := range upgraded {
 		upgraded[i].Key = cmp.Or(renamed[setting.Key], setting.Key)

@@ -45,7 +45,8 @@ func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
 	config := offpolicy.Config{
 		Seed: seed, Repeat: s.Hold, History: s.History, Delay: s.Delay, Warmup: s.Warmup, WarmupNoise: warmupNoise,
 		UpdateAfter: max(s.Batch+1, s.Warmup/2), Updates: s.Updates, Replay: s.Replay, Recency: s.Recency,
-		Normalise: s.Normalise, PlanSize: s.Horizon * offpolicy.ActionSize(spec), SARSA: s.Critic == "short",
+		Normalise: s.Normalise, MeanReversion: s.MeanReversion,
+		PlanSize: s.Horizon * offpolicy.ActionSize(spec), SARSA: s.Critic == "short",
 	}
 	a.Agent, err = offpolicy.New(spec, config, func(m *offpolicy.Memory) (offpolicy.Method, error) {
 		l, err := newLearner(m, s, spec.Limits.Safe, rng.Seed(seed))

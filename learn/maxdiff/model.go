@@ -13,7 +13,7 @@ import (
 // PETS (Chua and others, 2018) but with constant variances. From the features of
 // a state x and an action u it predicts, in this order,
 //
-//	Δ(x, u)  the change of each coordinate, standardised
+//	Δ(x, u)  the change of each coordinate beyond any reversion to its mean, standardised
 //	r(x, u)  the reward, standardised
 //	d(x, u)  the log odds of termination
 //

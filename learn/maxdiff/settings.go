@@ -27,17 +27,18 @@ type Settings struct {
 	History       int     `yaml:"history" help:"observations that the agent sees, of the present decision and those before; 0 finds out whether the past helps" min:"0" max:"100"`
 	Int8          bool    `yaml:"int8" help:"roll out in int8; training is always float32"`
 
-	Hidden      []int   `yaml:"hidden"    help:"widths of the model's hidden layers" min:"1" max:"16384"`
-	Normalise   bool    `yaml:"normalise" help:"give the networks standard units and use the task's angles and ignored coordinates"`
-	Batch       int     `yaml:"batch"     help:"decisions per update" min:"1" max:"65536"`
-	Recency     float64 `yaml:"recency"   help:"a batch draws decisions whose age, as a share of the replay, is a uniform number to the power of 1 plus this" min:"0" max:"10"`
-	Updates     float64 `yaml:"updates"   help:"updates per decision" min:"0" max:"1e4"`
-	Rate        float64 `yaml:"rate"      help:"Adam's learning rate" above:"0" max:"1"`
-	Anneal      int     `yaml:"anneal"    help:"updates after which the rate falls as one over their square root; 0 keeps it" min:"0"`
-	Decay       float64 `yaml:"decay"     help:"L2 decay of the networks' parameters" min:"0" max:"1"`
-	WeightDecay float64 `yaml:"weight_decay" help:"decoupled weight decay, as in AdamW" min:"0" max:"1"`
-	BetaNLL     float64 `yaml:"beta_nll" help:"0 fits the model by likelihood, and 1 by squared error" min:"0" max:"1"`
-	Replay      int     `yaml:"replay"    help:"decisions remembered" min:"2" max:"1e9"`
+	Hidden        []int   `yaml:"hidden"    help:"widths of the model's hidden layers" min:"1" max:"16384"`
+	Normalise     bool    `yaml:"normalise" help:"give the networks standard units and use the task's angles and ignored coordinates"`
+	MeanReversion bool    `yaml:"mean_reversion" help:"with normalise: the model predicts what is left after each coordinate's reversion to its mean, and the networks' inputs have their spikes clipped"`
+	Batch         int     `yaml:"batch"     help:"decisions per update" min:"1" max:"65536"`
+	Recency       float64 `yaml:"recency"   help:"a batch draws decisions whose age, as a share of the replay, is a uniform number to the power of 1 plus this" min:"0" max:"10"`
+	Updates       float64 `yaml:"updates"   help:"updates per decision" min:"0" max:"1e4"`
+	Rate          float64 `yaml:"rate"      help:"Adam's learning rate" above:"0" max:"1"`
+	Anneal        int     `yaml:"anneal"    help:"updates after which the rate falls as one over their square root; 0 keeps it" min:"0"`
+	Decay         float64 `yaml:"decay"     help:"L2 decay of the networks' parameters" min:"0" max:"1"`
+	WeightDecay   float64 `yaml:"weight_decay" help:"decoupled weight decay, as in AdamW" min:"0" max:"1"`
+	BetaNLL       float64 `yaml:"beta_nll" help:"0 fits the model by likelihood, and 1 by squared error" min:"0" max:"1"`
+	Replay        int     `yaml:"replay"    help:"decisions remembered" min:"2" max:"1e9"`
 
 	Critic       string  `yaml:"critic"        help:"short sums a short action value along a rollout; policy plans around a learned policy and ends in its value" oneof:"short policy"`
 	CriticHidden []int   `yaml:"critic_hidden" help:"widths of the hidden layers of the value and the policy; empty takes hidden" min:"1" max:"16384"`
@@ -54,16 +55,17 @@ type Settings struct {
 // dimensions and stated facts.
 func Defaults(spec env.Spec) Settings {
 	actions := max(1, len(spec.Low))
-	hidden := func(factor float64) []int {
-		width := min(max(kernel.RoundUp(int(factor*math.Cbrt(float64(spec.Observations+actions)))), 64), 256)
-		return []int{width, width}
+	width := func(factor float64, most int) int {
+		return min(max(kernel.RoundUp(int(factor*math.Cbrt(float64(spec.Observations+actions)))), 64), most)
 	}
+	model, critic := width(64, 512), width(44, 256)
 	warmup := min(max(100*actions*actions, 256), 4000)
 	s := Settings{
 		Settings:  mppi.Defaults(),
 		AlphaUnit: "spread", EarlyAlpha: 30, Early: warmup, Fade: min(500*actions*actions, 10_000), Warmup: warmup, Int8: true,
-		Hidden: hidden(64), CriticHidden: hidden(44), Normalise: true, Batch: 64, Recency: 0.5, Replay: 1e6,
-		Updates: 2, Rate: 2e-3, Anneal: 10_000, WeightDecay: 0.05, BetaNLL: 0.5,
+		Hidden: []int{model, model}, CriticHidden: []int{critic, critic}, Normalise: true, MeanReversion: true,
+		Batch: 64, Recency: 0.5, Replay: 1e6,
+		Updates: 2, Rate: min(2e-3, 0.4/float64(model)), Anneal: 10_000, WeightDecay: 0.05, BetaNLL: 0.5,
 		Critic: "policy", NStep: 3, Imagination: 5, Tau: 0.05, TDLambda: 0.8, Entropy: -0.85, PolicyNoise: 0.5,
 	}
 	s.Samples, s.Horizon, s.Block = 64, min(max(12/actions, 3), 6), 32

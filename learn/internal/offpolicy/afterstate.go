@@ -7,12 +7,16 @@ import (
 )
 
 // Follow writes the states that follow x when the actions u bring a standardised
-// change of the observation. States are indexed [coordinate][sample].
+// change of the observation, beyond its reversion to the mean:
+//
+//	next = x - κ (x - mean) + change
+//
+// States are indexed [coordinate][sample].
 func (m *Memory) Follow(next, x, u [][]float64, change *nn.Var) {
 	for c := range m.ChangeUnits {
-		unit := &m.ChangeUnits[c]
-		vec.Affine(next[c], unit.SD, change.Row(c), unit.Mean)
-		vec.Add(next[c], next[c], x[c])
+		unit, kappa := &m.ChangeUnits[c], m.reversion[c]
+		vec.Affine(next[c], unit.SD, change.Row(c), unit.Mean+kappa*m.StateUnits[c].Mean)
+		vec.AddScaled(next[c], next[c], 1-kappa, x[c])
 	}
 	m.Advance(next, x, u)
 }

@@ -56,7 +56,10 @@ type Config struct {
 	// replay, of a uniform number to the power of 1 + Recency.
 	Recency   float64
 	Normalise bool // standardise, and use the task's angles and ignored coordinates
-	PlanSize  int  // the length of Decision.Plan
+	// MeanReversion, with Normalise, measures how each coordinate reverts to its mean.
+	// Follow then includes that, and the features have their spikes clipped.
+	MeanReversion bool
+	PlanSize      int // the length of Decision.Plan
 	// SARSA asks for one more decision at a truncation, to be Batch.NextAction.
 	SARSA bool
 	// Search goes on at random after the warm-up, until some decisions have been better or

@@ -91,11 +91,13 @@ func (b *Batch) actions(rows [][]float64) *nn.Var {
 	return actions
 }
 
-// Change returns the changes of the observations, standardised.
+// Change returns the changes of the observations, as Follow takes them.
 func (b *Batch) Change() *nn.Var {
 	change := b.g.Zeros(len(b.raw.change))
 	for c, u := range b.m.ChangeUnits {
-		vec.Affine(change.Row(c), u.Scale, b.raw.change[c], u.Shift)
+		row, slope := change.Row(c), b.m.reversion[c]*u.Scale
+		vec.Affine(row, u.Scale, b.raw.change[c], u.Shift-slope*b.m.StateUnits[c].Mean)
+		vec.AddScaled(row, row, slope, b.raw.state[c])
 	}
 	return change
 }

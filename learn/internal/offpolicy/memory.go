@@ -89,7 +89,7 @@ func newMemory(spec env.Spec, c Config, w window) *Memory {
 	actions := newActionSpace(spec)
 	l := newLayout(spec.Observations, actions.size(), w)
 	m := &Memory{
-		layout: l, normaliser: newNormaliser(l, spec, c.Normalise), actionSpace: actions, recency: c.Recency,
+		layout: l, normaliser: newNormaliser(l, spec, c), actionSpace: actions, recency: c.Recency,
 		replay: learn.NewReplay(l.width(), c.Replay), origin: make([]float64, l.Observations),
 		pending: make([]float64, l.width()), bulks: make([]float64, l.Observations), repeat: c.Repeat,
 	}

@@ -31,20 +31,22 @@ type normaliser struct {
 	Plain, Angles     []int
 	achieved, desired []int
 
-	enabled    bool
-	periodic   []bool      // by coordinate
-	statistics *statistics // indexed like a row
-	units      []Unit      // likewise
+	enabled, reverts bool
+	reversion        []float64   // κ of each coordinate of the observation; see revert
+	periodic         []bool      // by coordinate
+	statistics       *statistics // indexed like a row
+	units            []Unit      // likewise
 }
 
-func newNormaliser(l layout, spec env.Spec, enabled bool) normaliser {
+func newNormaliser(l layout, spec env.Spec, c Config) normaliser {
 	units := split(l, make([]Unit, l.width()))
 	n := normaliser{
 		StateUnits: units.state, ChangeUnits: units.change, RewardUnit: units.reward,
-		enabled: enabled, periodic: make([]bool, l.Observations),
+		enabled: c.Normalise, reverts: c.Normalise && c.MeanReversion,
+		reversion: make([]float64, l.Observations), periodic: make([]bool, l.Observations),
 		statistics: newStatistics(l.measured()), units: units.state[:l.measured()],
 	}
-	if !enabled {
+	if !n.enabled {
 		spec = env.Spec{}
 	}
 	n.Plain, n.Angles = spec.Split(l.States)
@@ -116,5 +118,28 @@ func (n *normaliser) refresh() {
 			u.Low, u.High = u.Standardise(s.least[i]), u.Standardise(s.most[i])
 		}
 		n.units[i] = u
+	}
+	if n.reverts {
+		n.revert()
+	}
+}
+
+// revert finds the share κ of its distance from the mean that each plain coordinate
+// loses in a decision, on average. In a stationary series,
+//
+//	κ = 1 - autocorrelation = Var(change)/(2 Var(x)).
+//
+// A model then predicts only the rest of the change. Where κ is large, a far value is
+// a spike, such as a contact force, and not a place to tell from others. It would swamp
+// the other features, so z is kept within ±spikeLimit/√κ.
+func (n *normaliser) revert() {
+	const spikeLimit = 4
+	for _, c := range n.Plain {
+		if c < len(n.reversion) {
+			u := &n.StateUnits[c]
+			root := min(n.ChangeUnits[c].SD*u.Scale/math.Sqrt2, 1)
+			n.reversion[c] = root * root
+			u.Low, u.High = max(u.Low, -spikeLimit/root), min(u.High, spikeLimit/root)
+		}
 	}
 }
