@@ -12,6 +12,7 @@ variants:
   no-annealing: {anneal: 0}
   no-weight-decay: {weight_decay: 0}
   no-mean-reversion: {mean_reversion: false}
+  no-relative-error: {relative_error: false}
   likelihood: {beta_nll: 0}
   no-policy-noise: {policy_noise: 0}
 eval_episodes: 0

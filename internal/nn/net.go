@@ -108,6 +108,12 @@ func (n *Net) Clone() *Net {
 	return clone
 }
 
+// Approach moves the parameters that share of the way to those of a network of the same shape.
+func (n *Net) Approach(other *Net, share float64) {
+	kernel.Blend(n.Parameters, other.Parameters, float32(share))
+	n.changed()
+}
+
 // normalises reports whether the input of layer i is normalised.
 func (n *Net) normalises(i int) bool { return n.Normalised && i > 0 && i == len(n.layers)-1 }
 

@@ -2,6 +2,7 @@ package maxdiff
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/caliber/caliber/internal/nn"
@@ -41,8 +42,12 @@ type actorCritic struct {
 
 	meanLogDensity float64 // of π, over the last batch
 
-	acting  *nn.Graph // of one sample
-	backups backups   // of the actor that is deciding
+	latest   networks // the model, the policy and the values' targets
+	averaged averaged
+
+	acting   *nn.Graph // of one sample
+	deciding *networks // latest in training, and otherwise averaged
+	backups  backups   // of the actor that is deciding
 }
 
 const (
@@ -67,6 +72,9 @@ func newActorCritic(m *model, alpha *alphaSchedule, team *parallel.Team, key rng
 		c.trainers[i].real = nn.NewTrainer(team, m.s.Batch, trained, c.realLoss)
 		c.trainers[i].imagined = nn.NewTrainer(team, m.s.Batch, trained[1:], c.imaginedLoss)
 	}
+	c.latest = networks{m.adam.Net, c.policy.Net, [2]*nn.Net{c.values[0].Target, c.values[1].Target}}
+	c.averaged = newAveraged(&c.latest)
+	c.valueScale.networks = slices.Concat([]*nn.Net{c.values[0].Net, c.values[1].Net}, c.latest.values[:], c.averaged.values[:])
 	c.logBeta.Set(math.Log(firstBeta))
 	return c
 }
@@ -88,18 +96,20 @@ func (c *actorCritic) update(t int) {
 		if t > 1 { // an untrained twin would drag the minimum down
 			copy(c.values[1].Net.Parameters, c.values[0].Target.Parameters)
 			copy(c.values[1].Target.Parameters, c.values[0].Target.Parameters)
+			copy(c.averaged.values[1].Parameters, c.averaged.values[0].Parameters)
 		}
 	}
 	trainers := c.trainers[len(c.valuesInUse())-1]
-	c.valueScale.atLeast(c.memory.RewardUnit, c.discount(), c.values[:])
+	c.valueScale.atLeast(c.memory.RewardUnit, c.discount())
 	trainers.real.Step(c.s.rate(t))
-	c.valueScale.adapt(c.values[:])
+	c.valueScale.adapt()
 	c.logBeta.Step(-c.meanLogDensity-c.memory.TargetEntropy(c.s.Entropy), betaRate, t)
 	c.logBeta.Set(min(max(c.logBeta.Value(), -20), 5))
 	if c.imagined.due(t) {
 		c.imagined.turn(t)
 		trainers.imagined.Step(c.s.rate(t))
 	}
+	c.averaged.update(c.s.Averaging)
 }
 
 // realLoss is the sum of the three losses on a batch of decisions (x, u). The
@@ -124,7 +134,7 @@ func (c *actorCritic) realLoss(g *nn.Graph) *nn.Var {
 // imaginedLoss trains the policy and the values on states z of the policy's rollouts
 // in the model, as in Dyna (Sutton, 1990), and moves those rollouts on by a decision:
 //
-//	L = policyLoss + Σ ((V(z) - y)/scale)²/2,  y = α H(z) + Q_target(z, u),  u ~ π(z)
+//	L = policyLoss + Σ valueError(V(z), y),  y = α H(z) + Q_target(z, u),  u ~ π(z)
 func (c *actorCritic) imaginedLoss(g *nn.Graph) *nn.Var {
 	raw, key := c.imagined.states(g)
 	z := c.memory.Encode(g, raw)
@@ -141,7 +151,7 @@ func (c *actorCritic) imaginedLoss(g *nn.Graph) *nn.Var {
 	y := c.bounded(q.Detach().Add(c.entropyBonus(g.Constant(c.discount()), z)))
 	loss := c.policyLoss(logDensity, q)
 	for _, v := range c.valuesInUse() {
-		loss = loss.Add(nn.SquaredError(g.Train(v, z), c.valueScale.standardise(y)))
+		loss = loss.Add(c.valueError(g.Train(v, z), c.valueScale.standardise(y)))
 	}
 	return loss
 }
@@ -155,15 +165,15 @@ func (c *actorCritic) q(predicted prediction, output *nn.Var) *nn.Var {
 // task's units. The gradient by u passes through the model's prediction.
 func (c *actorCritic) targetQ(raw [][]float64, u *nn.Var, predicted prediction) *nn.Var {
 	after := c.memory.Afterstate(raw, u, predicted.change()) // x + Δ, with u added to any history
-	return c.memory.Pessimistic(c.q(predicted, c.leastTarget(after)), 1, after, u)
+	return c.memory.Pessimistic(c.q(predicted, c.leastValue(&c.latest, after)), 1, after, u)
 }
 
-// leastTarget is the least output of the values' Polyak averages.
-func (c *actorCritic) leastTarget(x *nn.Var) *nn.Var {
+// leastValue is the least output of the values in use.
+func (c *actorCritic) leastValue(n *networks, x *nn.Var) *nn.Var {
 	g := x.Graph()
-	output := g.Apply(c.values[0].Target, x)
-	for _, v := range c.valuesInUse()[1:] {
-		output = output.Min(g.Apply(v.Target, x))
+	output := g.Apply(n.values[0], x)
+	for _, v := range n.values[1:len(c.valuesInUse())] {
+		output = output.Min(g.Apply(v, x))
 	}
 	return output
 }
@@ -198,16 +208,36 @@ func (c *actorCritic) bounded(y *nn.Var) *nn.Var {
 // valueLoss fits each value network, and not the model, to the n-step return with a
 // bonus for entropy. Unlike SAC's target it has no term in log π.
 //
-//	L = Σ ((Q(x, u) - y)/scale)²/2,  y = Σ γ^i (r[i] + α H(x')) + γ^n Q_target(x', u'),  u' ~ π(x')
+//	L = Σ valueError(Q(x, u), y),  y = Σ γ^i (r[i] + α H(x')) + γ^n Q_target(x', u'),  u' ~ π(x')
 func (c *actorCritic) valueLoss(b *offpolicy.Batch, predicted prediction, y *nn.Var) *nn.Var {
 	g := y.Graph()
 	after := c.memory.Afterstate(b.RawState(), b.Action(), predicted.change())
 	target, loss := c.valueScale.measure(y), g.Zeros(1)
 	for _, v := range c.valuesInUse() {
 		q := c.q(predicted, g.Train(v, after))
-		loss = loss.Add(nn.SquaredError(c.valueScale.standardise(q), target))
+		loss = loss.Add(c.valueError(c.valueScale.standardise(q), target))
 	}
 	return loss
+}
+
+// valueError is the loss of a value v with the target y, both in standard units:
+//
+//	L = w (v - y)²/2,  w = 1/(1 + min(v, 0)²), held constant
+//
+// A cost such as a squared distance gives a few states values far below the rest, whose
+// errors would drown those near the goal. w does not depend on y, so v still tends to its
+// mean. Where episodes terminate, w is 1: the low values there foresee a fall.
+func (c *actorCritic) valueError(v, y *nn.Var) *nn.Var {
+	loss := nn.SquaredError(v, y)
+	if !c.s.RelativeError || c.memory.Terminates() {
+		return loss
+	}
+	w := v.Graph().Zeros(1)
+	for k, value := range v.Row(0) {
+		below := min(value, 0)
+		w.Row(0)[k] = 1 / (1 + below*below)
+	}
+	return w.Mul(loss)
 }
 
 // policyLoss is SAC's, in the values' standard units:
@@ -243,6 +273,7 @@ func (c *actorCritic) discount() float64 {
 
 func (c *actorCritic) save(state learn.State) {
 	c.policy.State(state, "actor")
+	c.averaged.save(state)
 	state["imagined"] = c.imagined.numbers
 	for i, v := range c.values {
 		v.State(state, "value"+strconv.Itoa(i+1))

@@ -8,20 +8,37 @@ import (
 	"github.com/caliber/caliber/vec"
 )
 
-// Roller implements mppi.Model. The planner's actions are residuals added to the
+// Roller implements mppi.Model.
+func (c *actorCritic) Roller(samples int) func(*mppi.Block) {
+	rollers := map[*networks]func(*mppi.Block){}
+	for _, n := range []*networks{&c.latest, &c.averaged.networks} {
+		rollers[n] = c.roller(n, samples)
+	}
+	return func(b *mppi.Block) { rollers[c.deciding](b) }
+}
+
+// prepare chooses the networks of a decision, and its backups.
+func (c *actorCritic) prepare(d *offpolicy.Decision) {
+	if c.deciding = &c.averaged.networks; d.Training {
+		c.deciding = &c.latest
+	}
+	c.completeBackup(d)
+}
+
+// roller rolls out through the networks n. The planner's actions are residuals added to the
 // policy's, so every rollout has feedback, and rollouts end in V as in POLO (Lowrey
 // and others, 2019). A rollout returns the λ-return (Sutton, 1988), with λ = TDLambda:
 //
 //	G[t] = r[t] + γ p[t] ((1 - λ) V(x[t+1]) + λ G[t+1]),  and λ = 0 at the last step.
 //
-// V is the least of the Polyak averages, bounded, and with any backups. The policy's
+// V is the least of the values, bounded, and with any backups. The policy's
 // action is its Centre, tanh μ, and the model clips the sum to the bounds.
-func (c *actorCritic) Roller(samples int) func(*mppi.Block) {
-	r, g := c.model.newRollout(samples), nn.NewGraph(samples)
-	policy := c.model.rolloutPass(c.policy.Net, r.input)
+func (c *actorCritic) roller(n *networks, samples int) func(*mppi.Block) {
+	r, g := c.model.newRollout(n.model, samples), nn.NewGraph(samples)
+	policy := c.model.rolloutPass(n.policy, r.input)
 	var values [len(c.values)]*nn.Pass
-	for i, v := range c.values {
-		values[i] = c.model.rolloutPass(v.Target, r.input)
+	for i, v := range n.values {
+		values[i] = c.model.rolloutPass(v, r.input)
 	}
 	return func(b *mppi.Block) {
 		g.Reset()
@@ -61,7 +78,7 @@ func (c *actorCritic) Roller(samples int) func(*mppi.Block) {
 // share PolicyNoise of the policy's own noise.
 func (c *actorCritic) act(d *offpolicy.Decision) {
 	x := c.features(d)
-	policy := c.memory.Policy(x.Graph().Apply(c.policy.Net, x))
+	policy := c.memory.Policy(x.Graph().Apply(c.deciding.policy, x))
 	action := policy.Centre()
 	if d.Training {
 		drawn, _ := policy.Sample(d.Key)

@@ -65,7 +65,7 @@ func New(spec env.Spec, s Settings, seed uint64) (*Agent, error) {
 // nor has plain MPPI on a formula.
 func (a *Agent) Policy() learn.Policy {
 	if c, ok := a.learner.method.(*actorCritic); ok && !a.plain {
-		return c.memory.Export(c.policy.Net)
+		return c.memory.Export(c.averaged.policy)
 	}
 	return a.learner.memory.Export(nil)
 }

@@ -43,12 +43,12 @@ func (b backups) correction(x *nn.Var) *nn.Var {
 
 // corrected returns V'(x) for the features of one state.
 func (c *actorCritic) corrected(x *nn.Var) float64 {
-	return c.valueScale.value(c.leastTarget(x)).Add(c.backups.correction(x)).Row(0)[0]
+	return c.bounded(c.valueScale.value(c.leastValue(c.deciding, x))).Add(c.backups.correction(x)).Row(0)[0]
 }
 
-// prepare completes the backup of the episode's last decision, and gives the
+// completeBackup completes the backup of the episode's last decision, and gives the
 // planner all of them.
-func (c *actorCritic) prepare(d *offpolicy.Decision) {
+func (c *actorCritic) completeBackup(d *offpolicy.Decision) {
 	c.backups = nil
 	if len(d.Notes) == 0 {
 		return
@@ -66,7 +66,7 @@ func (c *actorCritic) beginBackup(d *offpolicy.Decision, x *nn.Var) {
 		u.Row(i)[0] = min(max(a, -1), 1)
 	}
 	c.memory.Choose(u.Value())
-	delta := c.model.predict(x, u).reward().Row(0)[0] - c.corrected(x)
+	delta := prediction{c.model, x.Graph().Apply(c.deciding.model, x, u)}.reward().Row(0)[0] - c.corrected(x)
 	if width := x.Len() + 1; len(d.Notes) == backupsKept*width {
 		d.Notes = slices.Delete(d.Notes, 0, width)
 	}

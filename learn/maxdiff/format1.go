@@ -78,6 +78,7 @@ func (l *learner) distil(c *actorCritic, old teachers) {
 	for _, v := range c.values {
 		copy(v.Target.Parameters, v.Net.Parameters)
 	}
+	c.averaged.update(1)
 	c.valueScale.centre, c.valueScale.scale = m.RewardUnit.Mean/(1-c.discount()), 10/m.RewardUnit.Scale
 	c.twins = m.Terminates()
 	c.logBeta.Set(math.Log(beta))

@@ -41,7 +41,7 @@ func (formula) prepare(*offpolicy.Decision) {}
 // with the greatest c among the block's samples, so that terminating saves nothing.
 func (f formula) Roller(samples int) func(*mppi.Block) {
 	m := f.model.memory
-	r, g, evaluate := f.model.newRollout(samples), nn.NewGraph(samples), f.cost.Batch(samples)
+	r, g, evaluate := f.model.newRollout(f.model.adam.Net, samples), nn.NewGraph(samples), f.cost.Batch(samples)
 	action, cost := sim.NewBatch(m.TaskActions(), samples), make([]float64, samples)
 	return func(b *mppi.Block) {
 		g.Reset()

@@ -97,15 +97,14 @@ func TestStateEntropyIsTheStandardisedLogDistance(t *testing.T) {
 }
 
 func TestRescalingTheValuesChangesNone(t *testing.T) {
-	v := nn.NewAdam(nn.New(2, []int{8}, 1, 0, 1), 4)
-	v.Target = v.Net.Clone()
-	p, g := popArt{centre: 3, scale: 2, mean: 40, square: 2500}, nn.NewGraph(4)
+	v := nn.New(2, []int{8}, 1, 0, 1)
+	p, g := popArt{centre: 3, scale: 2, mean: 40, square: 2500, networks: []*nn.Net{v, v.Clone()}}, nn.NewGraph(4)
 	x := g.Normal(2, 1)
-	before := p.value(g.Apply(v.Net, x))
-	p.adapt([]*nn.Adam{v})
+	before := p.value(g.Apply(v, x))
+	p.adapt()
 	must.Near(t, "the centre", p.centre, 3+popArtRate*80, 1e-12)
 	must.Near(t, "the variance", p.scale*p.scale, 4+popArtRate*(3600-4), 1e-12)
-	for _, net := range []*nn.Net{v.Net, v.Target} {
+	for _, net := range p.networks {
 		for k, after := range p.value(g.Apply(net, x)).Row(0) {
 			must.Near(t, "a value", after, before.Row(0)[k], 1e-6)
 		}
@@ -228,10 +227,14 @@ func TestTheDiscountsHorizonIsAFewLifetimes(t *testing.T) {
 func TestBackupsWearDownAFalsePeak(t *testing.T) {
 	const peak, discount = 100, 0.9
 	s := Defaults(oneAction(1))
-	s.Hold, s.History, s.Discount = 1, 1, discount
+	s.Hold, s.History, s.Discount, s.Updates, s.Alpha = 1, 1, discount, 0, 0
 	a, actor := newAgent(oneAction(1), s)
+	for _, reward := range []float64{-peak * (1 - discount), peak * (1 - discount)} {
+		observe(t, a, actor, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}, Reward: reward})
+	}
 	c := a.learner.method.(*actorCritic)
-	c.valueScale.centre, c.valueScale.scale = peak, 1
+	c.averaged.model.Rescale(0, 0)
+	c.valueScale.centre, c.valueScale.scale = 3*peak, 1 // of which the rewards can add up to only peak
 	for range 2 {
 		actor.Begin(1, false)
 		for step := range 30 {
@@ -239,4 +242,69 @@ func TestBackupsWearDownAFalsePeak(t *testing.T) {
 			must.Near(t, "V'", c.corrected(nn.NewGraph(1).Zeros(1)), peak*math.Pow(1-backupRate*(1-discount), float64(step)), 0.1)
 		}
 	}
+}
+
+// The average of a parameter that has jumped closes 1/span of the gap in each update.
+func TestAnAverageKeepsUpEarlyAndThenHasItsSpan(t *testing.T) {
+	const span = 10
+	net := func() *nn.Net { return nn.New(1, nil, 1, 0, 1) }
+	latest := networks{net(), net(), [2]*nn.Net{net(), net()}}
+	a := newAveraged(&latest)
+	jump := func(to float32, updates int, want float64) {
+		t.Helper()
+		for _, n := range latest.all() {
+			n.Parameters[0] = to
+		}
+		for range updates {
+			a.update(span)
+		}
+		for _, n := range a.all() {
+			must.Near(t, "the average", float64(n.Parameters[0]), want, 1e-5)
+		}
+	}
+	jump(1, 1, 1)
+	jump(0, span/averagedShare, 0)
+	jump(1, 7, 1-math.Pow(1-1.0/span, 7))
+}
+
+func TestOnlyAnActorOutsideTrainingUsesTheAverages(t *testing.T) {
+	act := func(averaging int, training bool) float64 {
+		s := Defaults(oneAction(1))
+		s.Hold, s.History, s.Warmup, s.Averaging = 1, 1, 0, averaging
+		a, actor := newAgent(oneAction(1), s)
+		for i := range 200 {
+			x, u := math.Sin(float64(i)), math.Cos(float64(3*i))
+			observe(t, a, actor, learn.Transition{Observation: []float64{x}, Action: []float64{u}, Next: []float64{math.Sin(float64(i + 1))}, Reward: -u * u})
+		}
+		action := []float64{0}
+		actor.Begin(1, training)
+		must.Succeed(t, actor.Act(t.Context(), action, []float64{0.3}))
+		return action[0]
+	}
+	if with, without := act(500, true), act(0, true); with != without {
+		t.Errorf("averaging changes an action in training from %v to %v", without, with)
+	}
+	if with := act(500, false); with == act(0, false) {
+		t.Errorf("the action outside training is %v with and without averaging", with)
+	}
+}
+
+// Rare targets far below the rest must count in full, as they do not under a robust loss.
+func TestAValueTendsToTheMeanOfSkewedTargets(t *testing.T) {
+	const batch, steps = 16, 2000
+	a, _ := newAgent(oneAction(1), Defaults(oneAction(1)))
+	c, v := a.learner.method.(*actorCritic), nn.NewAdam(nn.New(1, nil, 1, 0, 1), batch)
+	trainer := nn.NewTrainer(a.learner.team, batch, []*nn.Adam{v}, func(g *nn.Graph) *nn.Var {
+		y := g.Zeros(1)
+		if first, _ := g.Samples(); first == 0 {
+			y.Row(0)[0] = -3 * batch
+		}
+		return c.valueError(g.Train(v, g.Zeros(1)), y)
+	})
+	for range steps {
+		trainer.Step(0.02)
+	}
+	g := nn.NewGraph(1)
+	must.Near(t, "the value", g.Apply(v.Net, g.Zeros(1)).Row(0)[0], -3, 0.01)
+	must.Near(t, "the loss of an error of 1 at -3", c.valueError(g.Constant(-3), g.Constant(-2)).Row(0)[0], 0.05, 1e-12)
 }

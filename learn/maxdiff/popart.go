@@ -17,6 +17,7 @@ import (
 type popArt struct {
 	centre, scale float64
 	mean, square  float64 // of the last batch's standardised targets
+	networks      []*nn.Net
 }
 
 // popArtRate is the weight of one batch in the centre and the variance.
@@ -37,26 +38,25 @@ func (p *popArt) measure(targets *nn.Var) *nn.Var {
 }
 
 // adapt moves the centre and the scale toward those of the last batch.
-func (p *popArt) adapt(values []*nn.Adam) {
+func (p *popArt) adapt() {
 	variance := p.square - p.mean*p.mean
-	p.set(p.centre+popArtRate*p.scale*p.mean, p.scale*math.Sqrt(1+popArtRate*(variance-1)), values)
+	p.set(p.centre+popArtRate*p.scale*p.mean, p.scale*math.Sqrt(1+popArtRate*(variance-1)))
 }
 
 // atLeast keeps the scale from falling below that of one reward. The first values
 // are those of the mean reward for ever.
-func (p *popArt) atLeast(reward *offpolicy.Unit, discount float64, values []*nn.Adam) {
+func (p *popArt) atLeast(reward *offpolicy.Unit, discount float64) {
 	least := 1 / reward.Scale
 	if p.scale == 0 {
 		p.centre, p.scale = reward.Mean/(1-discount), least
 	} else if p.scale < least {
-		p.set(p.centre, least, values)
+		p.set(p.centre, least)
 	}
 }
 
-func (p *popArt) set(centre, scale float64, values []*nn.Adam) {
-	for _, v := range values {
-		v.Net.Rescale(p.scale/scale, (p.centre-centre)/scale)
-		v.Target.Rescale(p.scale/scale, (p.centre-centre)/scale)
+func (p *popArt) set(centre, scale float64) {
+	for _, v := range p.networks {
+		v.Rescale(p.scale/scale, (p.centre-centre)/scale)
 	}
 	p.centre, p.scale = centre, scale
 }

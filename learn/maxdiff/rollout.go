@@ -16,9 +16,10 @@ type rollout struct {
 	doubt *nn.Var   // of the last step, in an offline agent, until it has been charged
 }
 
-func (m *model) newRollout(samples int) *rollout {
+// newRollout returns a rollout through the model's network, or an average of it.
+func (m *model) newRollout(net *nn.Net, samples int) *rollout {
 	input := nn.NewInput(m.memory.Features()+m.memory.Actions, samples)
-	return &rollout{m, input, m.rolloutPass(m.adam.Net, input), make([]float64, samples), nil}
+	return &rollout{m, input, m.rolloutPass(net, input), make([]float64, samples), nil}
 }
 
 // rolloutPass makes the passes of a rollout, in int8 if the settings allow.

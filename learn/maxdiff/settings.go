@@ -40,15 +40,17 @@ type Settings struct {
 	BetaNLL       float64 `yaml:"beta_nll" help:"0 fits the model by likelihood, and 1 by squared error" min:"0" max:"1"`
 	Replay        int     `yaml:"replay"    help:"decisions remembered" min:"2" max:"1e9"`
 
-	Critic       string  `yaml:"critic"        help:"short sums a short action value along a rollout; policy plans around a learned policy and ends in its value" oneof:"short policy"`
-	CriticHidden []int   `yaml:"critic_hidden" help:"widths of the hidden layers of the value and the policy; empty takes hidden" min:"1" max:"16384"`
-	Discount     float64 `yaml:"discount"      help:"per decision; with a policy, 0 chooses it by the hold" min:"0" max:"0.9999"`
-	NStep        int     `yaml:"n_step" help:"with a policy: real decisions summed in the value's target" min:"1" max:"1000"`
-	Imagination  int     `yaml:"imagination" help:"with a policy: mean length in decisions of the rollouts in the model that it and the value also learn from; 0 learns from real decisions alone" min:"0" max:"1000"`
-	Tau          float64 `yaml:"tau" help:"with a policy: the share by which the target value moves toward the learned one in each update" above:"0" max:"1"`
-	TDLambda     float64 `yaml:"td_lambda" help:"with a policy: lambda of a rollout's lambda-return; 1 values only its end" min:"0" max:"1"`
-	Entropy      float64 `yaml:"entropy" help:"with a policy: its target entropy per action in nats, with the bounds scaled to -1 and 1" min:"-10" max:"0.69"`
-	PolicyNoise  float64 `yaml:"policy_noise" help:"with a policy: the share of its noise that is added to actions in training" min:"0" max:"2"`
+	Critic        string  `yaml:"critic"        help:"short sums a short action value along a rollout; policy plans around a learned policy and ends in its value" oneof:"short policy"`
+	CriticHidden  []int   `yaml:"critic_hidden" help:"widths of the hidden layers of the value and the policy; empty takes hidden" min:"1" max:"16384"`
+	Discount      float64 `yaml:"discount"      help:"per decision; with a policy, 0 chooses it by the hold" min:"0" max:"0.9999"`
+	NStep         int     `yaml:"n_step" help:"with a policy: real decisions summed in the value's target" min:"1" max:"1000"`
+	Imagination   int     `yaml:"imagination" help:"with a policy: mean length in decisions of the rollouts in the model that it and the value also learn from; 0 learns from real decisions alone" min:"0" max:"1000"`
+	Tau           float64 `yaml:"tau" help:"with a policy: the share by which the target value moves toward the learned one in each update" above:"0" max:"1"`
+	Averaging     int     `yaml:"averaging" help:"with a policy: updates over which the networks are averaged for eval, act and export; 0 takes the latest" min:"0"`
+	RelativeError bool    `yaml:"relative_error" help:"with a policy, in a task that does not terminate: fit values far below the mean by their relative error"`
+	TDLambda      float64 `yaml:"td_lambda" help:"with a policy: lambda of a rollout's lambda-return; 1 values only its end" min:"0" max:"1"`
+	Entropy       float64 `yaml:"entropy" help:"with a policy: its target entropy per action in nats, with the bounds scaled to -1 and 1" min:"-10" max:"0.69"`
+	PolicyNoise   float64 `yaml:"policy_noise" help:"with a policy: the share of its noise that is added to actions in training" min:"0" max:"2"`
 }
 
 // Defaults returns one rule for every task, which depends only on the task's
@@ -66,7 +68,8 @@ func Defaults(spec env.Spec) Settings {
 		Hidden: []int{model, model}, CriticHidden: []int{critic, critic}, Normalise: true, MeanReversion: true,
 		Batch: 64, Recency: 0.5, Replay: 1e6,
 		Updates: 2, Rate: min(2e-3, 0.4/float64(model)), Anneal: 10_000, WeightDecay: 0.05, BetaNLL: 0.5,
-		Critic: "policy", NStep: 3, Imagination: 5, Tau: 0.05, TDLambda: 0.8, Entropy: -0.85, PolicyNoise: 0.5,
+		Critic: "policy", NStep: 3, Imagination: 5, Averaging: 500, RelativeError: true, Tau: 0.05,
+		TDLambda: 0.8, Entropy: -0.85, PolicyNoise: 0.5,
 	}
 	s.Samples, s.Horizon, s.Block = 64, min(max(12/actions, 3), 6), 32
 	s.Noise, s.Correlation, s.Forget, s.ESS = []float64{0.3 * math.Sqrt(2/float64(max(actions, 2)))}, 0.3, 0.3, 0.1

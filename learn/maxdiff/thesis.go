@@ -50,7 +50,7 @@ func (c *sarsa) loss(g *nn.Graph) *nn.Var {
 //
 //	Σ P(alive at t) Q(x[t], u[t]).
 func (c *sarsa) Roller(samples int) func(*mppi.Block) {
-	r, g := c.model.newRollout(samples), nn.NewGraph(samples)
+	r, g := c.model.newRollout(c.model.adam.Net, samples), nn.NewGraph(samples)
 	q := c.model.rolloutPass(c.q.Net, r.input)
 	return func(b *mppi.Block) {
 		vec.Fill(r.alive, 1)
