@@ -198,11 +198,17 @@ func (c *actorCritic) entropyBonus(discount, x *nn.Var) *nn.Var {
 // each, can add up to.
 func (c *actorCritic) bounded(y *nn.Var) *nn.Var {
 	horizon, alpha := 1/(1-c.discount()), c.alpha.perDecision(c.s, c.memory)
-	least, most := c.memory.RewardRange()
-	if c.memory.Terminates() {
-		least, most = min(least, 0), max(most, 0)
-	}
+	least, most := c.rewardRange()
 	return y.Clamp(horizon*(least-2*alpha), horizon*(most+2*alpha))
+}
+
+// rewardRange is that of the rewards so far, with the 0 that follows any termination.
+func (c *actorCritic) rewardRange() (least, most float64) {
+	least, most = c.memory.RewardRange()
+	if c.memory.Terminates() {
+		return min(least, 0), max(most, 0)
+	}
+	return least, most
 }
 
 // valueLoss fits each value network, and not the model, to the n-step return with a

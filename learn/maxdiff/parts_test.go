@@ -308,3 +308,23 @@ func TestAValueTendsToTheMeanOfSkewedTargets(t *testing.T) {
 	must.Near(t, "the value", g.Apply(v.Net, g.Zeros(1)).Row(0)[0], -3, 0.01)
 	must.Near(t, "the loss of an error of 1 at -3", c.valueError(g.Constant(-3), g.Constant(-2)).Row(0)[0], 0.05, 1e-12)
 }
+
+// Where every step is rewarded until a fall, staying is best. Where every step costs until
+// the goal, it is not.
+func TestThereAreNoBackupsAtTheGreatestReward(t *testing.T) {
+	for reward, want := range map[float64]bool{1: false, -1: true} {
+		s := Defaults(oneAction(1))
+		s.Hold, s.History, s.Updates = 1, 1, 0
+		a, actor := newAgent(oneAction(1), s)
+		for i := range 20 {
+			observe(t, a, actor, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}, Reward: reward, Terminated: i%10 == 9})
+		}
+		actor.Begin(1, false)
+		for range 3 {
+			must.Succeed(t, actor.Act(t.Context(), []float64{0}, []float64{0}))
+		}
+		if got := len(a.learner.method.(*actorCritic).backups) > 0; got != want {
+			t.Errorf("with a reward of %v, backups: %v", reward, got)
+		}
+	}
+}
