@@ -146,7 +146,7 @@ func (p *Planner) Improve(ctx context.Context, state []float64, step int) error 
 			return err
 		}
 		if p.Lambda == 0 { // the weights had to wait for every score
-			p.lambda = temperature(p.score, p.ESS, p.weight)
+			p.lambda = max(temperature(p.score, p.ESS, p.weight), p.MinLambda)
 			p.team.For(len(p.blocks), p.reduce)
 		}
 		if err := p.update(); err != nil {

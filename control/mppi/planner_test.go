@@ -227,6 +227,15 @@ func TestTemperatureHoldsTheSampleSize(t *testing.T) {
 	}
 }
 
+func TestTheLeastTemperatureIgnoresOnlySmallDifferences(t *testing.T) {
+	for scale, share := range map[float64]float64{1e-6: 1, 1e3: 0.2} {
+		model := mppi.Funcs{Step: walk, Final: func(x []float64) float64 { return scale * x[0] }}
+		p := planner(t, model, 1, 1, func(s *mppi.Settings) { s.Horizon, s.ESS, s.MinLambda = 5, 0.2, 0.01 })
+		improve(t, p, 0)
+		must.Near(t, "the ESS", p.Stats().ESS/512, share, 2e-3)
+	}
+}
+
 func explorer(s *mppi.Settings) {
 	s.Samples, s.Horizon, s.Passes, s.Correlation, s.Windup = 200, 12, 2, 0.5, 10
 	s.Alpha, s.Coordinates, s.Window, s.Stride, s.NarrowShare = 1, []int{0, 1}, 6, 3, 0.5

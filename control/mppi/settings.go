@@ -57,6 +57,9 @@ type Tuning struct {
 	ESS     float64   `yaml:"ess"     help:"effective sample size to hold when lambda is 0, as a share of the samples" above:"0" max:"0.99"`
 	Alpha   float64   `yaml:"alpha"   help:"weight of the path entropy, in units of cost or, for a learning agent, of its alpha_unit" min:"0"`
 	Weights []float64 `yaml:"weights" help:"scale of each of the coordinates in the entropy; if empty, 1 or, for a learning agent, 1 over its typical change" min:"0"`
+	// MinLambda is the least temperature that is found for ess. Differences of cost well under it
+	// are ignored, so it should be about the size of their error.
+	MinLambda float64 `yaml:"-"`
 	// Seed and a plan's step number determine its noise.
 	Seed uint64 `yaml:"-"`
 }

@@ -48,6 +48,7 @@ type actorCritic struct {
 	acting   *nn.Graph // of one sample
 	deciding *networks // latest in training, and otherwise averaged
 	backups  backups   // of the actor that is deciding
+	staying  bool      // whether that actor is outside training, and does best to stay
 }
 
 const (

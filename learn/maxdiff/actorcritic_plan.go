@@ -17,12 +17,41 @@ func (c *actorCritic) Roller(samples int) func(*mppi.Block) {
 	return func(b *mppi.Block) { rollers[c.deciding](b) }
 }
 
-// prepare chooses the networks of a decision, and its backups.
-func (c *actorCritic) prepare(d *offpolicy.Decision) {
+// prepare chooses the networks of a decision, and its backups. Where it is best to stay, the
+// peak of V is true and flat. Backups and the small differences between rollouts are then only
+// noise, which could push the agent into a fall, so outside training it ignores both.
+func (c *actorCritic) prepare(d *offpolicy.Decision) (minLambda float64) {
 	if c.deciding = &c.averaged.networks; d.Training {
 		c.deciding = &c.latest
 	}
+	if c.staying = !d.Training && c.bestToStay(d); c.staying {
+		least, most := c.rewardRange()
+		d.Notes, minLambda = d.Notes[:0], negligible*(most-least)*c.memory.RewardUnit.Scale
+	}
 	c.completeBackup(d)
+	return minLambda
+}
+
+// These are shares of the range of the rewards.
+const (
+	nearGreatest = 0.05
+	negligible   = 0.01
+)
+
+// bestToStay reports whether a task can terminate and the policy earns about its greatest reward.
+func (c *actorCritic) bestToStay(d *offpolicy.Decision) bool {
+	if !c.memory.Terminates() {
+		return false
+	}
+	x := c.features(d)
+	least, most := c.rewardRange()
+	return c.reward(x, c.memory.Policy(x.Graph().Apply(c.deciding.policy, x)).Centre()) >= most-nearGreatest*(most-least)
+}
+
+// reward is r(x, u) for the features of one state. It replaces the scores of discrete actions by their choices.
+func (c *actorCritic) reward(x, u *nn.Var) float64 {
+	c.memory.Choose(u.Value())
+	return prediction{c.model, x.Graph().Apply(c.deciding.model, x, u)}.reward().Row(0)[0]
 }
 
 // roller rolls out through the networks n. The planner's actions are residuals added to the
@@ -87,7 +116,7 @@ func (c *actorCritic) act(d *offpolicy.Decision) {
 	for i := range d.Action {
 		d.Action[i] += action.Row(i)[0]
 	}
-	if !d.Training && !c.memory.PartlyObserved() { // where δ would be mostly noise
+	if !d.Training && !c.staying && !c.memory.PartlyObserved() { // where δ would be mostly noise
 		c.beginBackup(d, x)
 	}
 }

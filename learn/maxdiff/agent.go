@@ -84,8 +84,8 @@ type objective interface {
 	mppi.Model
 	// bound is the bound on the planner's actions.
 	bound() float64
-	// prepare comes before the planner runs for a decision.
-	prepare(*offpolicy.Decision)
+	// prepare comes before the planner runs for a decision, and gives its least temperature.
+	prepare(*offpolicy.Decision) (minLambda float64)
 	// act turns the planner's action into the action to take.
 	act(*offpolicy.Decision)
 }
@@ -169,7 +169,7 @@ func (l *learner) planFor(o objective, planning mppi.Settings) (err error) {
 // Decide improves the actor's plan, and takes its first action.
 func (l *learner) Decide(ctx context.Context, d *offpolicy.Decision) error {
 	l.tune()
-	l.objective.prepare(d)
+	l.planner.MinLambda = l.objective.prepare(d)
 	clear(l.planner.Plan()) // a formula's is longer than an actor's first
 	copy(l.planner.Plan(), d.Plan)
 	if err := l.planner.Act(ctx, d.Action, d.State, int(d.Key)); err != nil {

@@ -65,25 +65,11 @@ func (c *actorCritic) beginBackup(d *offpolicy.Decision, x *nn.Var) {
 	for i, a := range d.Action {
 		u.Row(i)[0] = min(max(a, -1), 1)
 	}
-	c.memory.Choose(u.Value())
-	reward := prediction{c.model, x.Graph().Apply(c.deciding.model, x, u)}.reward().Row(0)[0]
-	if c.bestToStay(reward) {
-		d.Notes = d.Notes[:0]
-		return
-	}
 	if width := x.Len() + 1; len(d.Notes) == backupsKept*width {
 		d.Notes = slices.Delete(d.Notes, 0, width)
 	}
 	for i := range x.Len() {
 		d.Notes = append(d.Notes, x.Row(i)[0])
 	}
-	d.Notes = append(d.Notes, reward-c.corrected(x))
-}
-
-// bestToStay reports whether a task can terminate and a reward is about its greatest. A peak
-// there is true and δ is only noise, which could push the agent into a fall.
-func (c *actorCritic) bestToStay(reward float64) bool {
-	const near = 0.05 // of the rewards' range
-	least, most := c.rewardRange()
-	return c.memory.Terminates() && reward >= most-near*(most-least)
+	d.Notes = append(d.Notes, c.reward(x, u)-c.corrected(x))
 }

@@ -32,7 +32,7 @@ type formula struct {
 func (formula) bound() float64          { return 1 }
 func (formula) act(*offpolicy.Decision) {}
 
-func (formula) prepare(*offpolicy.Decision) {}
+func (formula) prepare(*offpolicy.Decision) float64 { return 0 }
 
 // Roller implements mppi.Model. A rollout costs
 //

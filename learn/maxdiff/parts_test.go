@@ -311,10 +311,10 @@ func TestAValueTendsToTheMeanOfSkewedTargets(t *testing.T) {
 
 // Where every step is rewarded until a fall, staying is best. Where every step costs until
 // the goal, it is not.
-func TestThereAreNoBackupsAtTheGreatestReward(t *testing.T) {
+func TestNoiseIsIgnoredOnlyAtTheGreatestReward(t *testing.T) {
 	for reward, want := range map[float64]bool{1: false, -1: true} {
 		s := Defaults(oneAction(1))
-		s.Hold, s.History, s.Updates = 1, 1, 0
+		s.Hold, s.History, s.Updates, s.Warmup = 1, 1, 0, 0
 		a, actor := newAgent(oneAction(1), s)
 		for i := range 20 {
 			observe(t, a, actor, learn.Transition{Observation: []float64{0}, Next: []float64{0}, Action: []float64{0}, Reward: reward, Terminated: i%10 == 9})
@@ -326,5 +326,11 @@ func TestThereAreNoBackupsAtTheGreatestReward(t *testing.T) {
 		if got := len(a.learner.method.(*actorCritic).backups) > 0; got != want {
 			t.Errorf("with a reward of %v, backups: %v", reward, got)
 		}
+		if least := a.learner.planner.MinLambda; (least == 0) != want {
+			t.Errorf("with a reward of %v, the least temperature is %v", reward, least)
+		}
+		actor.Begin(2, true)
+		must.Succeed(t, actor.Act(t.Context(), []float64{0}, []float64{0}))
+		must.Near(t, "the least temperature in training", a.learner.planner.MinLambda, 0, 0)
 	}
 }

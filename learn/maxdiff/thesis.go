@@ -68,4 +68,4 @@ func (*sarsa) bound() float64           { return 1 }
 func (*sarsa) act(*offpolicy.Decision)  {}
 func (c *sarsa) save(state learn.State) { c.q.State(state, "value") }
 
-func (*sarsa) prepare(*offpolicy.Decision) {}
+func (*sarsa) prepare(*offpolicy.Decision) float64 { return 0 }
