@@ -58,6 +58,9 @@ func (s *session) rewind() (err error) {
 	return err
 }
 
+// signalLag allows for a scheduler that signals a job's processes one by one, the task first.
+const signalLag = 200 * time.Millisecond
+
 func (s *session) step(ctx context.Context) (*learn.Episode, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -68,6 +71,10 @@ func (s *session) step(ctx context.Context) (*learn.Episode, error) {
 	} else if err != nil {
 		s.film.unfinished = nil
 		if errors.As(err, new(*learn.TaskError)) { // perhaps because it was interrupted
+			select {
+			case <-ctx.Done():
+			case <-time.After(signalLag):
+			}
 			err = cmp.Or(ctx.Err(), err)
 		}
 		return nil, err
