@@ -157,6 +157,8 @@ func TestSinglePrecisionKernels(t *testing.T) {
 			}
 			expect(t, 1, n, 1e-6, func(c Matrix) { ToSingle(c.Row(0), 2, wide, 1, -1.5, 1.5) },
 				func(_, j int) float64 { return min(max(2*wide[j]+1, -1.5), 1.5) })
+			expect(t, 1, n, 1e-6, func(c Matrix) { copy(c.Row(0), x); Accumulate(c.Row(0), y, -3) },
+				func(_, j int) float64 { return float64(x[j]) - 3*float64(y[j]) })
 			expect(t, 1, n, 1e-6, func(c Matrix) { copy(c.Row(0), x); Blend(c.Row(0), y, 0.25) },
 				func(_, j int) float64 { return 0.75*wide[j] + 0.25*float64(y[j]) })
 			AddSingle(wide, wide, 2, y, 3)
@@ -268,6 +270,23 @@ func TestRMSNormAndItsGradientMatchTheDefinition(t *testing.T) {
 				func(i, j int) float64 {
 					return float64(g.Row(i)[j])/rms(j) - float64(x.Row(i)[j])*mean(g, x, j)/math.Pow(rms(j), 3)
 				})
+		}
+	})
+}
+
+func TestSubtractMinimaMatchesTheDefinition(t *testing.T) {
+	onEveryPath(t, func(t *testing.T, r *rand.Rand) {
+		for _, shape := range [][2]int{{1, 16}, {200, 32}, {7, 80}} {
+			rows, cols := shape[0], shape[1]
+			x, minima := random(r, rows, cols), make([]float32, RoundUp(rows)+2*Strip)
+			expect(t, rows, cols, 0, func(c Matrix) {
+				for i := range rows {
+					copy(c.Row(i), x.Row(i))
+				}
+				SubtractMinima(c, minima)
+			}, func(i, j int) float64 { return float64(x.Row(i)[j] - slices.Min(x.Row(i))) })
+			expect(t, 1, rows, 0, func(c Matrix) { copy(c.Row(0), minima) },
+				func(_, i int) float64 { return float64(slices.Min(x.Row(i))) })
 		}
 	})
 }

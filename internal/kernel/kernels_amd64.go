@@ -409,6 +409,23 @@ func blendAVX512(dst, x []float32, share float32) (done int)
 //go:noescape
 func blendAVX2(dst, x []float32, share float32) (done int)
 
+// accumulate is Accumulate on [:done].
+func accumulate(dst, x []float32, a float32) (done int) {
+	switch active {
+	case pathAVX512:
+		return accumulateAVX512(dst, x, a)
+	case pathAVX2:
+		return accumulateAVX2(dst, x, a)
+	}
+	return
+}
+
+//go:noescape
+func accumulateAVX512(dst, x []float32, a float32) (done int)
+
+//go:noescape
+func accumulateAVX2(dst, x []float32, a float32) (done int)
+
 // adam is AdamStep.Apply on [:done].
 func adam(weight, gradient, mean, square []float32, rate, beta1, beta2, epsilon, decay float32) (done int) {
 	switch active {
@@ -587,3 +604,19 @@ func rmsNormBackwardAVX512(x, y *float32, xStride, yStride, rows, columns int, s
 
 //go:noescape
 func rmsNormBackwardAVX2(x, y *float32, xStride, yStride, rows, columns int, scale *float32, perRow float32)
+
+// subtractMinima is SubtractMinima.
+func subtractMinima(x *float32, xStride, rows, columns int, minima, scratch *float32) {
+	switch active {
+	case pathAVX512:
+		subtractMinimaAVX512(x, xStride, rows, columns, minima, scratch)
+	case pathAVX2:
+		subtractMinimaAVX2(x, xStride, rows, columns, minima, scratch)
+	}
+}
+
+//go:noescape
+func subtractMinimaAVX512(x *float32, xStride, rows, columns int, minima, scratch *float32)
+
+//go:noescape
+func subtractMinimaAVX2(x *float32, xStride, rows, columns int, minima, scratch *float32)

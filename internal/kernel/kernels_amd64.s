@@ -3560,6 +3560,60 @@ L1:
 	VZEROUPPER
 	RET
 
+// func accumulateAVX2(dst []float32, x []float32, a float32) (done int)
+// Requires: AVX, FMA3
+TEXT ·accumulateAVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), BX
+	VBROADCASTSS a+48(FP), Y0
+	MOVQ         dst_len+8(FP), CX
+
+L2:
+	CMPQ        CX, $+8
+	JLT         L1
+	VMOVUPS     (BX), Y1
+	VMOVUPS     (AX), Y2
+	VFMADD231PS Y1, Y0, Y2
+	VMOVUPS     Y2, (AX)
+	LEAQ        32(AX), AX
+	LEAQ        32(BX), BX
+	LEAQ        -8(CX), CX
+	JMP         L2
+
+L1:
+	NEGQ CX
+	ADDQ dst_len+8(FP), CX
+	MOVQ CX, done+56(FP)
+	VZEROUPPER
+	RET
+
+// func accumulateAVX512(dst []float32, x []float32, a float32) (done int)
+// Requires: AVX, AVX512F
+TEXT ·accumulateAVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), BX
+	VBROADCASTSS a+48(FP), Z0
+	MOVQ         dst_len+8(FP), CX
+
+L2:
+	CMPQ        CX, $+16
+	JLT         L1
+	VMOVUPS     (BX), Z1
+	VMOVUPS     (AX), Z2
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, (AX)
+	LEAQ        64(AX), AX
+	LEAQ        64(BX), BX
+	LEAQ        -16(CX), CX
+	JMP         L2
+
+L1:
+	NEGQ CX
+	ADDQ dst_len+8(FP), CX
+	MOVQ CX, done+56(FP)
+	VZEROUPPER
+	RET
+
 // func adamAVX2(weight []float32, gradient []float32, mean []float32, square []float32, rate float32, beta1 float32, beta2 float32, epsilon float32, decay float32) (done int)
 // Requires: AVX, FMA3
 TEXT ·adamAVX2(SB), NOSPLIT, $0-128
@@ -7753,6 +7807,110 @@ L3:
 	LEAQ    64(CX), CX
 	LEAQ    64(SI), SI
 	SUBQ    $+16, DI
+	JGT     L1
+	VZEROUPPER
+	RET
+
+// func subtractMinimaAVX2(x *float32, xStride int, rows int, columns int, minima *float32, scratch *float32)
+// Requires: AVX
+TEXT ·subtractMinimaAVX2(SB), NOSPLIT, $0-48
+	MOVQ minima+32(FP), AX
+	MOVQ scratch+40(FP), BX
+	MOVQ x+0(FP), CX
+	MOVQ xStride+8(FP), DX
+	LEAQ (CX), CX
+	MOVQ rows+16(FP), SI
+
+L1:
+	VMOVUPS (CX), Y0
+	LEAQ    (CX), DI
+	MOVQ    columns+24(FP), R8
+
+L2:
+	VMOVUPS      (DI), Y1
+	VMINPS       Y1, Y0, Y0
+	LEAQ         32(DI), DI
+	SUBQ         $+8, R8
+	JGT          L2
+	VUNPCKLPS    Y0, Y0, Y1
+	VUNPCKHPS    Y0, Y0, Y2
+	VMINPS       Y2, Y1, Y0
+	VUNPCKLPS    Y0, Y0, Y1
+	VUNPCKHPS    Y0, Y0, Y2
+	VMINPS       Y2, Y1, Y0
+	VMOVUPS      Y0, (BX)
+	VBROADCASTSS (BX), Y1
+	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS 16(BX), Y1
+	VMINPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	LEAQ         (CX), DI
+	MOVQ         columns+24(FP), R8
+
+L3:
+	VMOVUPS (DI), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (DI)
+	LEAQ    32(DI), DI
+	SUBQ    $+8, R8
+	JGT     L3
+	LEAQ    4(AX), AX
+	LEAQ    (CX)(DX*1), CX
+	SUBQ    $+1, SI
+	JGT     L1
+	VZEROUPPER
+	RET
+
+// func subtractMinimaAVX512(x *float32, xStride int, rows int, columns int, minima *float32, scratch *float32)
+// Requires: AVX, AVX512F
+TEXT ·subtractMinimaAVX512(SB), NOSPLIT, $0-48
+	MOVQ minima+32(FP), AX
+	MOVQ scratch+40(FP), BX
+	MOVQ x+0(FP), CX
+	MOVQ xStride+8(FP), DX
+	LEAQ (CX), CX
+	MOVQ rows+16(FP), SI
+
+L1:
+	VMOVUPS (CX), Z0
+	LEAQ    (CX), DI
+	MOVQ    columns+24(FP), R8
+
+L2:
+	VMOVUPS      (DI), Z1
+	VMINPS       Z1, Z0, Z0
+	LEAQ         64(DI), DI
+	SUBQ         $+16, R8
+	JGT          L2
+	VUNPCKLPS    Z0, Z0, Z1
+	VUNPCKHPS    Z0, Z0, Z2
+	VMINPS       Z2, Z1, Z0
+	VUNPCKLPS    Z0, Z0, Z1
+	VUNPCKHPS    Z0, Z0, Z2
+	VMINPS       Z2, Z1, Z0
+	VMOVUPS      Z0, (BX)
+	VBROADCASTSS (BX), Z1
+	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS 16(BX), Z1
+	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS 32(BX), Z1
+	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS 48(BX), Z1
+	VMINPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	LEAQ         (CX), DI
+	MOVQ         columns+24(FP), R8
+
+L3:
+	VMOVUPS (DI), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (DI)
+	LEAQ    64(DI), DI
+	SUBQ    $+16, R8
+	JGT     L3
+	LEAQ    4(AX), AX
+	LEAQ    (CX)(DX*1), CX
+	SUBQ    $+1, SI
 	JGT     L1
 	VZEROUPPER
 	RET

@@ -289,6 +289,18 @@ func blend(dst, x []float32, share float32) (done int) {
 //go:noescape
 func blendNEON(dst, x []float32, share float32) (done int)
 
+// accumulate is Accumulate on [:done].
+func accumulate(dst, x []float32, a float32) (done int) {
+	switch active {
+	case pathNEON:
+		return accumulateNEON(dst, x, a)
+	}
+	return
+}
+
+//go:noescape
+func accumulateNEON(dst, x []float32, a float32) (done int)
+
 // adam is AdamStep.Apply on [:done].
 func adam(weight, gradient, mean, square []float32, rate, beta1, beta2, epsilon, decay float32) (done int) {
 	switch active {
@@ -412,3 +424,14 @@ func rmsNormBackward(x, y *float32, xStride, yStride, rows, columns int, scale *
 
 //go:noescape
 func rmsNormBackwardNEON(x, y *float32, xStride, yStride, rows, columns int, scale *float32, perRow float32)
+
+// subtractMinima is SubtractMinima.
+func subtractMinima(x *float32, xStride, rows, columns int, minima, scratch *float32) {
+	switch active {
+	case pathNEON:
+		subtractMinimaNEON(x, xStride, rows, columns, minima, scratch)
+	}
+}
+
+//go:noescape
+func subtractMinimaNEON(x *float32, xStride, rows, columns int, minima, scratch *float32)

@@ -2134,6 +2134,31 @@ L1:
 	MOVD R19, done+56(FP)
 	RET
 
+TEXT ·accumulateNEON(SB), NOSPLIT, $0-64
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVS a+48(FP), F0
+	VDUP V0.S[0], V0.S4
+	MOVD dst_len+8(FP), R2
+
+L2:
+	CMP $4, R2
+	BLT L1
+	FMOVQ 0(R1), F1
+	FMOVQ 0(R0), F2
+	WORD $0x4e21cc02 // fmla v2, v0, v1
+	FMOVQ F2, 0(R0)
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	ADD $-4, R2, R2
+	B L2
+
+L1:
+	MOVD dst_len+8(FP), R19
+	SUB R2, R19
+	MOVD R19, done+56(FP)
+	RET
+
 TEXT ·adamNEON(SB), NOSPLIT, $0-128
 	MOVD weight_base+0(FP), R0
 	MOVD gradient_base+24(FP), R1
@@ -4548,5 +4573,49 @@ L3:
 	ADD $64, R2, R2
 	ADD $64, R4, R4
 	SUBS $16, R5
+	BGT L1
+	RET
+
+TEXT ·subtractMinimaNEON(SB), NOSPLIT, $0-48
+	MOVD minima+32(FP), R0
+	MOVD scratch+40(FP), R1
+	MOVD x+0(FP), R2
+	MOVD xStride+8(FP), R3
+	MOVD rows+16(FP), R4
+
+L1:
+	FMOVQ 0(R2), F0
+	ADD $0, R2, R5
+	MOVD columns+24(FP), R6
+
+L2:
+	FMOVQ 0(R5), F1
+	WORD $0x4ea1f400 // fmin v0, v0, v1
+	ADD $16, R5, R5
+	SUBS $4, R6
+	BGT L2
+	WORD $0x4e803801 // zip1 v1, v0, v0
+	WORD $0x4e807802 // zip2 v2, v0, v0
+	WORD $0x4ea2f420 // fmin v0, v1, v2
+	WORD $0x4e803801 // zip1 v1, v0, v0
+	WORD $0x4e807802 // zip2 v2, v0, v0
+	WORD $0x4ea2f420 // fmin v0, v1, v2
+	FMOVQ F0, 0(R1)
+	VLD1R (R1), [V1.S4]
+	WORD $0x4ea1f400 // fmin v0, v0, v1
+	FMOVQ F0, 0(R0)
+	ADD $0, R2, R5
+	MOVD columns+24(FP), R6
+
+L3:
+	FMOVQ 0(R5), F1
+	WORD $0x4ea0d421 // fsub v1, v1, v0
+	FMOVQ F1, 0(R5)
+	ADD $16, R5, R5
+	SUBS $4, R6
+	BGT L3
+	ADD $4, R0, R0
+	ADD R3<<0, R2, R2
+	SUBS $1, R4
 	BGT L1
 	RET

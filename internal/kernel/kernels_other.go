@@ -123,6 +123,11 @@ func blend(dst, x []float32, share float32) (done int) {
 	return
 }
 
+// accumulate is Accumulate on [:done].
+func accumulate(dst, x []float32, a float32) (done int) {
+	return
+}
+
 // adam is AdamStep.Apply on [:done].
 func adam(weight, gradient, mean, square []float32, rate, beta1, beta2, epsilon, decay float32) (done int) {
 	return
@@ -168,4 +173,8 @@ func rmsNorm(x *float32, xStride, rows, columns int, scale *float32, perRow floa
 
 // rmsNormBackward is RMSNormBackward.
 func rmsNormBackward(x, y *float32, xStride, yStride, rows, columns int, scale *float32, perRow float32) {
+}
+
+// subtractMinima is SubtractMinima.
+func subtractMinima(x *float32, xStride, rows, columns int, minima, scratch *float32) {
 }

@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // RMSNorm divides each column of x by its root mean square, in place, and
 // writes the factors 1/√(mean x² + 1e-8) to scale, which covers whole strips.
@@ -36,6 +39,26 @@ func RMSNormBackward(g, y Matrix, scale []float32) {
 		for i := range g.Rows {
 			k := i*g.Stride + j
 			g.Data[k] = (g.Data[k] - along*y.Data[i*y.Stride+j]) * scale[j]
+		}
+	}
+}
+
+// SubtractMinima takes from each row of x, padding included, its least entry, and
+// writes those to the start of minima, which has two whole strips more as scratch.
+// x must have no NaN.
+func SubtractMinima(x Matrix, minima []float32) {
+	cols := RoundUp(x.Cols)
+	x.require(x.Rows, cols)
+	minima = minima[:RoundUp(x.Rows)+2*Strip]
+	if active != pathPortable {
+		subtractMinima(&x.Data[0], 4*x.Stride, x.Rows, cols, &minima[0], &minima[RoundUp(x.Rows)+Strip])
+		return
+	}
+	for i := range x.Rows {
+		row := x.Data[i*x.Stride:][:cols]
+		minima[i] = slices.Min(row)
+		for j := range row {
+			row[j] -= minima[i]
 		}
 	}
 }

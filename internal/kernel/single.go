@@ -18,6 +18,13 @@ func Blend(dst, x []float32, share float32) {
 	}
 }
 
+// Accumulate sets dst += a x.
+func Accumulate(dst, x []float32, a float32) {
+	for i := accumulate(dst, x[:len(dst)], a); i < len(dst); i++ {
+		dst[i] += a * x[i]
+	}
+}
+
 // ToSingle sets dst = a x + b, limited to [low, high]. A NaN stays one.
 func ToSingle(dst []float32, a float64, x []float64, b, low, high float64) {
 	for i := toSingle(dst, x[:len(dst)], a, b, low, high); i < len(dst); i++ {

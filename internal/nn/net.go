@@ -45,7 +45,7 @@ type layer struct {
 	weight     kernel.Matrix
 	bias       []float32
 	quantised  *kernel.Narrow // the weights in int8, if a fast pass uses them
-	transposed kernel.Matrix  // scratch for making those
+	transposed kernel.Matrix  // what those were rounded from
 }
 
 // maxNumbers limits a network with its training batch to about 2 GB.

@@ -148,6 +148,38 @@ func TestAFastPassIsCloseAndFollowsTraining(t *testing.T) {
 	}
 }
 
+// A planner needs the differences between samples, wherever the robot has got to.
+func TestAFastPassTellsSamplesApartFarFromTheOrigin(t *testing.T) {
+	for _, position := range []float32{0, 30, -300, 10_000} {
+		n, input := New(12, []int{200, 100, 50}, 4, 0, 1), randomBatch(12, 32)
+		for j := range input.Cols {
+			input.Row(3)[j] += position
+		}
+		exact, fast := n.NewPass(input), n.NewFastPass(input)
+		exact.forward()
+		fast.forward()
+		var signal, noise float64
+		for i := range exact.output.Rows {
+			y := exact.output.Row(i)
+			for j := range y {
+				signal += math.Pow(float64(y[j]-y[(j+1)%len(y)]), 2) / 2
+				noise += math.Pow(float64(fast.output.Row(i)[j]-y[j]), 2)
+			}
+		}
+		if !(noise < 0.3*0.3*signal) {
+			t.Errorf("at %v the error is %.2g of the spread between samples", position, math.Sqrt(noise/signal))
+		}
+
+		input.Row(0)[5] = float32(math.NaN())
+		fast.forward()
+		for j, y := range fast.output.Row(0) {
+			if j != 5 && math.IsNaN(float64(y)) {
+				t.Errorf("at %v a diverged sample spoils sample %d", position, j)
+			}
+		}
+	}
+}
+
 // With no gradient, only the decay moves the weights.
 func TestWeightDecayShrinksWeightsAndNotBiases(t *testing.T) {
 	n := New(3, []int{8}, 2, 0, 1)

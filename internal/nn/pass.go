@@ -1,6 +1,9 @@
 package nn
 
 import (
+	"math"
+	"slices"
+
 	"github.com/caliber/caliber/internal/kernel"
 	"github.com/caliber/caliber/vec"
 )
@@ -59,6 +62,8 @@ type Pass struct {
 	transposed []kernel.Matrix  // each layer's input, in a pass of Adam's
 	quantised  []*kernel.Narrow // each layer's input in int8, where it uses that
 	scale      []float32        // by which each sample was normalised
+
+	minima, bias []float32 // scratch for centre
 }
 
 // NewPass returns a pass that reads the first rows of the input.
@@ -88,6 +93,8 @@ func (n *Net) NewFastPass(in *Input) *Pass {
 		}
 		p.quantised[i] = kernel.NewNarrow(l.weight.Cols, in.Cols)
 	}
+	room := kernel.RoundUp(slices.Max(n.sizes)) + 2*kernel.Strip
+	p.minima, p.bias = kernel.Aligned[float32](room), kernel.Aligned[float32](room)
 	return p
 }
 
@@ -100,12 +107,46 @@ func (p *Pass) forward() {
 		}
 		if quantised := p.quantised[i]; quantised != nil {
 			p.net.quantise()
+			bias := l.bias
+			if p.farFromOrigin() {
+				bias = p.centre(p.values[i], l)
+			}
 			quantised.SetActivations(p.values[i])
-			kernel.NarrowLayer(p.values[i+1], l.quantised, quantised, l.bias)
+			kernel.NarrowLayer(p.values[i+1], l.quantised, quantised, bias)
 		} else {
 			kernel.Layer(p.values[i+1], l.weight, p.values[i], l.bias, i < len(p.net.layers)-1)
 		}
 	}
+}
+
+// farFromOrigin reports whether the samples are finite and the first has a large
+// input, such as a raw position. What they share then dwarfs what tells them apart,
+// which int8 would round away. Nearer the origin, centring is not worth its time.
+func (p *Pass) farFromOrigin() bool {
+	const far, diverged = 32, 1e30
+	in := p.values[0]
+	for i := range in.Rows {
+		if x := in.Data[i*in.Stride]; x > far || x < -far {
+			return math.Abs(float64(kernel.SumSingle(in.Data[:in.Rows*in.Stride]))) < diverged
+		}
+	}
+	return false
+}
+
+// centre moves what the samples share from a layer's input h to the bias that it
+// returns, in float32:
+//
+//	W h + b = W (h - m) + (W m + b),  m = the least h of each unit
+func (p *Pass) centre(h kernel.Matrix, l *layer) []float32 {
+	kernel.SubtractMinima(h, p.minima)
+	bias := p.bias[:kernel.RoundUp(len(l.bias))]
+	copy(bias, l.bias)
+	for unit, m := range p.minima[:h.Rows] {
+		if m > 0 {
+			kernel.Accumulate(bias, l.transposed.Data[unit*l.transposed.Stride:], m)
+		}
+	}
+	return bias
 }
 
 // backward carries outputGradient back through the layers.

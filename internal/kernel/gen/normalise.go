@@ -5,6 +5,7 @@ const normalised = "rows, columns int, scale *float32, perRow float32)"
 var normalisations = []kernel{
 	{"rmsNorm", "(x *float32, xStride, " + normalised, "is RMSNorm.", single, rmsNorm},
 	{"rmsNormBackward", "(x, y *float32, xStride, yStride, " + normalised, "is RMSNormBackward.", single, rmsNormBackward},
+	{"subtractMinima", "(x *float32, xStride, rows, columns int, minima, scratch *float32)", "is SubtractMinima.", single, subtractMinima},
 }
 
 // A cursor is the top of a strip of a matrix.
@@ -75,5 +76,32 @@ func rmsNormBackward(p *program) {
 		for _, pointer := range []reg{x.top, y.top, scale} {
 			p.advance(pointer, strip)
 		}
+	})
+}
+
+// subtractMinima stores whole vectors at each row's place in minima. The rows
+// that follow overwrite all but the first lane.
+func subtractMinima(p *program) {
+	minima, scratch := p.general("minima"), p.general("scratch")
+	p.eachRow([]cursor{p.cursor("x")}, func(rows []reg) {
+		along := func(body func(address)) {
+			x := p.pointer(at(rows[0], 0))
+			p.repeat(p.general("columns"), p.lanes(), func() {
+				body(at(x, 0))
+				p.advance(x, p.width)
+			})
+		}
+		least := p.load(at(rows[0], 0))
+		along(func(x address) { p.do(opMin, least, least, p.load(x)) })
+		for range 2 { // within each 16 bytes
+			p.do(opMin, least, p.of(opZipLow, least, least), p.of(opZipHigh, least, least))
+		}
+		p.store(at(scratch, 0), least)
+		for offset := 0; offset < p.width; offset += 16 {
+			p.do(opMin, least, least, p.broadcast(at(scratch, offset)))
+		}
+		p.store(at(minima, 0), least)
+		along(func(x address) { p.store(x, p.sub(p.load(x), least)) })
+		p.advance(minima, 4)
 	})
 }

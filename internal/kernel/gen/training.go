@@ -8,6 +8,9 @@ var training = []kernel{
 			w.set("dst", w.fma(w.get("share"), w.sub(w.get("x"), dst), dst))
 		})
 	}},
+	{"accumulate", "(dst, x []float32, a float32) (done int)", "is Accumulate on [:done].", single, func(p *program) {
+		p.sweep("dst x", "a", 1, func(w window, _ int) { w.set("dst", w.fma(w.get("a"), w.get("x"), w.get("dst"))) })
+	}},
 	{"adam", "(weight, gradient, mean, square []float32, rate, beta1, beta2, epsilon, decay float32) (done int)",
 		"is AdamStep.Apply on [:done].", single, adam},
 	{"toSingle", "(dst []float32, x []float64, a, b, low, high float64) (done int)", "is ToSingle on [:done].", double, toSingle},
