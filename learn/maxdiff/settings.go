@@ -93,7 +93,7 @@ func Thesis() Settings {
 	s.Samples, s.Horizon, s.Block = 500, 40, 32
 	s.Noise, s.Correlation, s.Innovation, s.Windup, s.Incumbent = []float64{0.5}, 0.5, 0.5, 10, false
 	s.Lambda, s.Alpha = 0.1, 100
-	s.Coordinates, s.Weights, s.Ridge = []int{0, 1, 5, 6}, []float64{1, 1, 0.05, 0.05}, 1e-6
+	s.Coordinates, s.Weights, s.Ridge = []int{0, 1, 5, 6}, []float64{1, 1, 0.05, 0.05}, 1e-8
 	return s
 }
 
