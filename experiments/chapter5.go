@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/caliber/caliber/report"
 )
 
@@ -15,7 +17,7 @@ var chapter5 = []experiment{
 	{
 		name: "controllability", source: "Fig. 5.1",
 		claim: "As a point mass gets harder to steer, NN-MPPI and SAC fail and MaxDiff does not",
-		small: "default preset, 3 seeds of 20,000 steps", full: "thesis preset, 5 seeds of 100,000 steps",
+		small: "default preset, 3 seeds of 20,000 steps", full: "thesis preset, 5 seeds of 30,000 steps",
 		run: inLab(controllability),
 	},
 	{
@@ -28,13 +30,13 @@ var chapter5 = []experiment{
 		name: "transfer", source: "Fig. 5.4",
 		claim: "Deployed in the other swimmer, MaxDiff gains and the others lose",
 		small: "default preset, 3 seeds of 20,000 steps, 2 episodes per deployment",
-		full:  "thesis preset, 5 seeds of 50,000 steps, 5 episodes per deployment",
+		full:  "thesis preset, 5 seeds of 50,000 steps, 3 episodes per deployment",
 		run:   inLab(transfer),
 	},
 	{
 		name: "single-shot", source: "Fig. 5.5",
 		claim: "MaxDiff learns in one unbroken attempt, where the others do not",
-		small: "default preset, light swimmer, 3 seeds of 20,000 steps", full: "thesis preset, light swimmer, 5 seeds of 50,000 steps",
+		small: "default preset, light swimmer, 3 seeds of 20,000 steps", full: "thesis preset, light swimmer, 5 seeds of 30,000 steps",
 		run: inLab(singleShot),
 	},
 }
@@ -42,42 +44,52 @@ var chapter5 = []experiment{
 // agents are the three that the thesis compares, by our names and by its own.
 var agents = [3]struct{ key, name string }{{"maxdiff", "MaxDiff"}, {"mppi", "NN-MPPI"}, {"sac", "SAC"}}
 
+var agentNames = []string{agents[0].name, agents[1].name, agents[2].name}
+
 func controllability(ctx context.Context, l lab) (r result, err error) {
 	c, err := l.sweep(ctx, "pointmass")
 	if err != nil {
 		return r, err
 	}
-	betas := []float64{1, 0.1, 0.01, 0.001}
-	published := []scores{means(-57, -26, -129), means(-56, -46, -163), means(-240, -346, -674), means(-670, -875, -973)}
-	var measured []scores
-	for i, beta := range betas {
-		measured = append(measured, c.finals(fmt.Sprint(beta)))
-		r.add(fmt.Sprintf("Returns of MaxDiff, NN-MPPI and SAC at β = %g", beta), measured[i], published[i])
-	}
-	r.add("Welch's p at β = 0.001, MaxDiff against each of the others", c.pValues("0.001"), "under 0.001")
-	costs := func(returns []scores, style report.Style) report.Plot {
-		plot := report.Plot{X: "β", Y: "final cost (minus the return)", LogX: true, LogY: true}
-		for a, agent := range agents {
-			line := report.Series{Name: agent.name, X: betas, Style: style, Colour: a + 1}
-			for _, s := range returns {
-				line.Y = append(line.Y, -s[a].mean)
-			}
-			plot.Series = append(plot.Series, line)
+	var measured, published []scores
+	for i, beta := range publishedBetas {
+		condition := fmt.Sprint(beta)
+		measured, published = append(measured, c.finals(condition)), append(published, publishedByBeta[i].at(l.size))
+		r.add("Returns of MaxDiff, NN-MPPI and SAC at β = "+condition, measured[i], published[i])
+		if l.full {
+			r.draw("β = "+condition+overPublished, asCosts(learningCurves(c.rivals(condition), agentNames, publishedByBeta[i].curves)))
 		}
-		return plot
 	}
-	ours := costs(measured, report.Markers)
+	for _, condition := range []string{"0.01", "0.001"} {
+		r.add("Welch's p at β = "+condition+", MaxDiff against each of the others", c.pValues(condition), "under 0.001")
+	}
 	if !l.full {
-		r.draw(l.title(), ours)
-		r.draw("Published", costs(published, report.Markers))
-		return r, nil
+		r.draw(l.title(), asCosts(byBeta(measured)))
+		r.draw("Published", asCosts(byBeta(published)))
 	}
-	for _, line := range costs(published, report.Dashed).Series {
-		line.Name = ""
-		ours.Series = append(ours.Series, line)
-	}
-	r.draw(l.title()+overPublished, ours)
 	return r, nil
+}
+
+// byBeta draws the agents' final returns at each of publishedBetas.
+func byBeta(returns []scores) report.Plot {
+	plot := report.Plot{X: "β", LogX: true}
+	for a, agent := range agents {
+		line := report.Series{Name: agent.name, X: publishedBetas, Style: report.Markers}
+		for _, s := range returns {
+			line.Y = append(line.Y, s[a].mean)
+		}
+		plot.Series = append(plot.Series, line)
+	}
+	return plot
+}
+
+// asCosts negates a plot's returns, in place, so that they fit a logarithmic axis.
+func asCosts(plot report.Plot) report.Plot {
+	plot.Y, plot.LogY = "cost (minus the return)", true
+	for _, line := range plot.Series {
+		floats.Scale(-1, line.Y)
+	}
+	return plot
 }
 
 func swimmers(ctx context.Context, l lab) (r result, err error) {
@@ -102,7 +114,7 @@ func swimmers(ctx context.Context, l lab) (r result, err error) {
 	r.add("Values of alpha", listed("%g", measured.X), listed("%g", published.X))
 	r.add("Returns of the heavy swimmer at each", returns, publishedByAlpha.at(l.size))
 	if l.full {
-		r.draw("Heavy swimmer"+overPublished, learningCurves(scan.Groups, names, publishedByAlpha.curves))
+		r.draw("Heavy swimmer by alpha"+overPublished, learningCurves(scan.Groups, names, publishedByAlpha.curves))
 	} else {
 		r.draw(l.title(), report.Plot{X: "alpha, relative to the spread of returns", Y: "heavy swimmer's final return", LogX: true, Series: []report.Series{measured}})
 		r.draw("Published", report.Plot{X: "alpha", Y: "heavy swimmer's final return", LogX: true, Series: []report.Series{published}})

@@ -34,7 +34,7 @@ type lab struct {
 // on whatever has changed in it.
 func inLab(experiment func(context.Context, lab) (result, error)) func(context.Context, size) (result, error) {
 	return func(ctx context.Context, s size) (result, error) {
-		l := lab{size: s, sweeps: filepath.Join("experiments", "sweeps", pick(s, "small", "full")), episodes: pick(s, 2, 5), progress: os.Stderr}
+		l := lab{size: s, sweeps: filepath.Join("experiments", "sweeps", pick(s, "small", "full")), episodes: pick(s, 2, 3), progress: os.Stderr}
 		if _, err := os.Stat(l.sweeps); err != nil {
 			return result{}, fmt.Errorf("run this from the repository's root: %w", err)
 		}

@@ -1,24 +1,34 @@
 package main
 
-import "github.com/caliber/caliber/report"
+import (
+	"slices"
+
+	"github.com/caliber/caliber/report"
+)
 
 // The thesis draws its results without printing them. These numbers come from the
 // runs in its authors' repository, MurpheyLab/MaxDiffRL, as means over ten seeds.
 
-// A publishedCurve is the return at 10,000 to 50,000 steps, and the deviation
-// between seeds at the last.
+const publishedWindow = 5000 // steps
+
+// A publishedCurve is the mean return of the episodes that end in each window, as
+// far as the full size trains, and the deviation between seeds in the last.
 type publishedCurve struct {
-	returns [5]float64
+	returns []float64
 	sd      float64
 }
 
 func (c publishedCurve) series(colour int) report.Series {
-	return report.Series{X: []float64{10, 20, 30, 40, 50}, Y: c.returns[:], Style: report.Dashed, Colour: colour}
+	line := report.Series{Y: slices.Clone(c.returns), Style: report.Dashed, Colour: colour}
+	for i := range c.returns {
+		line.X = append(line.X, float64((i+1)*publishedWindow)/1000)
+	}
+	return line
 }
 
 // A publishedContest is the agents under one condition.
 type publishedContest struct {
-	final  scores // over the last tenth of a million steps
+	final  scores // over the last tenth of the authors' training
 	curves []publishedCurve
 }
 
@@ -36,17 +46,49 @@ func (p publishedContest) at(s size) (found scores) {
 
 var (
 	publishedLight = publishedContest{scores{{377, 5}, {338, 129}, {96, 19}}, []publishedCurve{
-		{[...]float64{73, 149, 228, 277, 324}, 61}, {[...]float64{22, 118, 165, 198, 224}, 165}, {[...]float64{27, 19, 26, 38, 44}, 14},
+		{[]float64{26, 73, 116, 149, 193, 228, 254, 277, 292, 324}, 61},
+		{[]float64{5, 22, 72, 118, 135, 165, 186, 198, 213, 224}, 165},
+		{[]float64{34, 27, 9, 19, 9, 26, 35, 38, 42, 44}, 14},
 	}}
 	publishedHeavy = publishedContest{scores{{151, 7}, {31, 4}, {34, 17}}, []publishedCurve{
-		{[...]float64{2, 39, 79, 105, 122}, 17}, {[...]float64{5, 10, 11, 16, 17}, 19}, {[...]float64{-1, 3, 6, 20, 21}, 16},
+		{[]float64{-10, 2, 19, 39, 61, 79, 92, 105, 115, 122}, 17},
+		{[]float64{2, 5, 11, 10, 10, 11, 14, 16, 13, 17}, 19},
+		{[]float64{29, -1, 1, 3, 12, 6, 16, 20, 19, 21}, 16},
 	}}
 	publishedSingleShot = publishedContest{means(138, 27, 1), []publishedCurve{
-		{[...]float64{117, 240, 259, 265, 282}, 40}, {[...]float64{31, 33, 56, 73, 75}, 118}, {[...]float64{-7, -2, -1, 0, 2}, 8},
+		{[]float64{32, 117, 202, 240, 259, 259}, 90},
+		{[]float64{6, 31, 30, 33, 48, 56}, 102},
+		{[]float64{11, -7, -1, -2, 0, -1}, 2},
 	}}
 	// The heavy swimmer at each of publishedAlphas, with curves for 10, 100 and 1000.
 	publishedByAlpha = publishedContest{means(34, 41, 59, 151, 151, -48, -88), []publishedCurve{
-		{[...]float64{6, 19, 20, 22, 28}, 17}, publishedHeavy.curves[0], {[...]float64{-27, -48, -63, -72, -82}, 10},
+		{[]float64{-14, 6, 17, 19, 15, 20, 19, 22, 22, 28}, 17},
+		publishedHeavy.curves[0],
+		{[]float64{-12, -27, -43, -48, -57, -63, -64, -72, -73, -82}, 10},
 	}}
 	publishedAlphas = []float64{1, 5, 10, 50, 100, 500, 1000}
+	// The point mass at each of publishedBetas.
+	publishedByBeta = []publishedContest{
+		{means(-57, -26, -129), []publishedCurve{
+			{[]float64{-573, -71, -54, -57, -56, -61}, 24},
+			{[]float64{-366, -52, -47, -42, -37, -35}, 14},
+			{[]float64{-1046, -579, -441, -290, -224, -197}, 77},
+		}},
+		{means(-56, -46, -163), []publishedCurve{
+			{[]float64{-616, -88, -64, -60, -61, -69}, 32},
+			{[]float64{-617, -142, -73, -63, -60, -56}, 13},
+			{[]float64{-1956, -1448, -1130, -937, -763, -595}, 608},
+		}},
+		{means(-240, -346, -674), []publishedCurve{
+			{[]float64{-842, -595, -453, -397, -368, -336}, 152},
+			{[]float64{-1004, -863, -690, -654, -593, -570}, 365},
+			{[]float64{-1771, -1927, -1827, -1837, -1612, -1273}, 1404},
+		}},
+		{means(-670, -875, -973), []publishedCurve{
+			{[]float64{-1021, -907, -851, -807, -814, -793}, 290},
+			{[]float64{-976, -964, -949, -945, -929, -944}, 110},
+			{[]float64{-1488, -1109, -1073, -1023, -1013, -994}, 156},
+		}},
+	}
+	publishedBetas = []float64{1, 0.1, 0.01, 0.001}
 )

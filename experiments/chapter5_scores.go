@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/caliber/caliber/report"
+	"github.com/caliber/caliber/run"
 	"github.com/caliber/caliber/sweep"
 	"github.com/caliber/caliber/sweep/compare"
 )
@@ -101,33 +102,48 @@ func (c contest) compare(r *result, s size, title string, published publishedCon
 	measured := c.finals(condition...)
 	r.add(title+": returns of MaxDiff, NN-MPPI and SAC", measured, published.at(s))
 	r.add(title+": Welch's p, MaxDiff against each of the others", c.pValues(condition...), "under 0.001")
-	names := []string{agents[0].name, agents[1].name, agents[2].name}
-	r.draw(title+pick(s, ", each seed", overPublished), learningCurves(c.rivals(condition...), names, pick(s, nil, published.curves)))
-	r.draw("At the end of training", agentBars("", []string{"Caliber", "published"}, []scores{measured, published.at(s)}))
+	r.draw(title+pick(s, ", each seed", overPublished), learningCurves(c.rivals(condition...), agentNames, pick(s, nil, published.curves)))
+	if !s.full {
+		r.draw("At the end of training", agentBars("", []string{"Caliber", "published"}, []scores{measured, published.final}))
+	}
 }
 
-// learningCurves draws each seed of some groups, over any published means.
+// learningCurves draws each seed of some groups, over any published means and then
+// averaged as they are.
 func learningCurves(groups []compare.Group, names []string, published []publishedCurve) report.Plot {
 	plot := report.Plot{X: "thousands of steps", Y: "return per 1000 steps"}
+	var style report.Style
+	window := 1
 	for i, curve := range published {
 		plot.Series = append(plot.Series, curve.series(i+1))
+		style, window = report.Faint, publishedWindow
 	}
 	for i, g := range groups {
-		for seed, run := range g.Runs {
-			line := report.Series{Colour: i + 1}
-			if published != nil {
-				line.Style = report.Faint
-			}
+		for seed, r := range g.Runs {
+			line := report.Series{Style: style, Colour: i + 1}
+			line.X, line.Y = windowMeans(r.Curve, window)
 			if seed == 0 {
 				line.Name = names[i]
-			}
-			for _, e := range run.Curve {
-				line.X, line.Y = append(line.X, float64(e.Step)/1000), append(line.Y, e.Return)
 			}
 			plot.Series = append(plot.Series, line)
 		}
 	}
 	return plot
+}
+
+// windowMeans returns the end, in thousands of steps, of each window in which
+// episodes end, and their mean return.
+func windowMeans(episodes []run.Episode, window int) (ends, returns []float64) {
+	for len(episodes) > 0 {
+		end := (episodes[0].Step + window - 1) / window * window
+		sum, n := 0.0, 0
+		for ; n < len(episodes) && episodes[n].Step <= end; n++ {
+			sum += episodes[n].Return
+		}
+		ends, returns = append(ends, float64(end)/1000), append(returns, sum/float64(n))
+		episodes = episodes[n:]
+	}
+	return ends, returns
 }
 
 // agentBars draws the agents side by side in each of some categories.

@@ -52,6 +52,17 @@ func TestALabScoresItsRunsAndKeepsThem(t *testing.T) {
 	}
 }
 
+func TestEpisodesAreAveragedInTheWindowWhereTheyEnd(t *testing.T) {
+	episodes := make([]run.Episode, 3)
+	for i, step := range []int{100, 5000, 10_001} {
+		episodes[i].Step, episodes[i].Return = step, float64(1+2*i)
+	}
+	ends, returns := windowMeans(episodes, 5000)
+	if !slices.Equal(ends, []float64{5, 15}) || !slices.Equal(returns, []float64{2, 5}) {
+		t.Errorf("the windows end at %v with means %v", ends, returns)
+	}
+}
+
 // The full size is too long to run, so its files are held to the small ones.
 func TestFullSweepsVaryWhatSmallOnesDo(t *testing.T) {
 	load := func(path string) *sweep.Plan {
@@ -80,7 +91,7 @@ func TestTheThesisPresetIsDrawnOverThePublishedCurves(t *testing.T) {
 	}
 	l := lab{size: size{full: true}, sweeps: dir, runs: dir, progress: io.Discard}
 	for want, experiment := range map[string]func(context.Context, lab) (result, error){
-		"28 ± 17, 122 ± 17, -82 ± 10": swimmers, "282 ± 40, 75 ± 118, 2 ± 8": singleShot, "-57, -26, -129": controllability,
+		"28 ± 17, 122 ± 17, -82 ± 10": swimmers, "259 ± 90, 56 ± 102, -1 ± 2": singleShot, "-61 ± 24, -35 ± 14, -197 ± 77": controllability,
 	} {
 		r := must.Get(experiment(t.Context(), l))
 		if !slices.ContainsFunc(r.rows, func(r row) bool { return fmt.Sprint(r.published) == want }) {

@@ -12,18 +12,22 @@ import (
 )
 
 func TestEveryExperimentIsOnThePage(t *testing.T) {
-	const largestPicture = 50_000 // bytes
+	const largestPicture = 60_000 // bytes
 	page := strings.ReplaceAll(string(must.Get(os.ReadFile("../docs/results.md"))), "\r\n", "\n")
 	for _, e := range registry {
 		_, section, _ := strings.Cut(page, "\n### "+e.name+"\n")
 		section, _, _ = strings.Cut(section, "\n##")
-		for _, part := range []string{"](results/" + e.name + ".png)", "`go run ./experiments " + e.name + "`", e.small} {
+		command, size := e.name, e.small
+		if strings.Contains(section, e.name+" --full`:") {
+			command, size = e.name+" --full", e.full
+		}
+		for _, part := range []string{"](results/" + e.name + ".png)", "`go run ./experiments " + command + "`", size} {
 			if !strings.Contains(section, part) {
 				t.Errorf("the section on %s lacks %q", e.name, part)
 			}
 		}
 		row := fmt.Sprintf("| [%s](#%[1]s) | %s | %s | ", e.name, e.source, e.claim)
-		summary := regexp.MustCompile(regexp.QuoteMeta(row) + `(Reproduced|Partly|Assumed|Not tested|Not reproduced) \|`).FindStringSubmatch(page)
+		summary := regexp.MustCompile(regexp.QuoteMeta(row) + `(Reproduced|Partly|Assumed|Not reproduced) \|`).FindStringSubmatch(page)
 		if summary == nil || !strings.Contains(section, "**"+summary[1]+".**") {
 			t.Errorf("the summary needs %q and the verdict of that section", row)
 		}
