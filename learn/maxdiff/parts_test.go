@@ -128,6 +128,26 @@ func TestTheThesissValueTellsTruncationFromTermination(t *testing.T) {
 	}
 }
 
+// Every episode is one step with a reward of 1, and is truncated. Q = 1/(1 - discount)
+// only if that step is the task's limit. Either way the model sees no termination.
+func TestTheThesissValueStopsAtAnEarlyTruncation(t *testing.T) {
+	for limit, want := range map[int]float64{1: 2, 2: 1} {
+		s, spec := Thesis(), oneAction(1)
+		s.Hidden, s.Batch, s.Rate, s.Discount, s.Samples, s.Horizon = []int{16}, 16, 3e-3, 0.5, 16, 2
+		s.Alpha, s.Noise, spec.EpisodeSteps = 0, []float64{0}, limit
+		a, actor := newAgent(spec, s)
+		for range 200 {
+			actor.Begin(1, true)
+			live(t, a, actor, learn.Transition{Observation: []float64{1}, Next: []float64{1}, Action: []float64{0}, Reward: 1, Truncated: true})
+		}
+		g := nn.NewGraph(1)
+		must.Near(t, "Q", g.Apply(a.learner.method.(*sarsa).q.Net, g.Constant(1), g.Constant(0)).Row(0)[0], want, 0.02)
+		if a.learner.memory.Terminates() {
+			t.Errorf("with a limit of %d steps, a truncation counts as a termination", limit)
+		}
+	}
+}
+
 // With a reward of 1 and a chance p of falling at every step, Q = 1/(1 - discount (1 - p)).
 // The state is noise, so only real falls can teach it. The lesser of two noisy
 // estimates may fall a little short.

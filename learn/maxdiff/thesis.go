@@ -35,13 +35,15 @@ func (c *sarsa) modelLoss(g *nn.Graph) *nn.Var {
 
 // loss is the squared temporal difference, with no target network:
 //
-//	L = (Q(x, u) - y)²/2,  y = r + γ (1 - terminated) Q(x', u')
+//	L = (Q(x, u) - y)²/2,  y = r + γ (1 - done) Q(x', u')
 //
-// where u' is the action that was taken next.
+// where u' is the action that was taken next. An episode is done at any end before the
+// task's step limit, even a truncation: Q is never fitted past the bounds of an arena.
 func (c *sarsa) loss(g *nn.Graph) *nn.Var {
 	m := c.model.memory
 	b := m.Sample(g)
 	reward, discount, _ := b.Return(1, c.model.s.Discount, m.RewardUnit.Scale, 0)
+	discount = discount.Mul(b.Stopped().Affine(-1, 1))
 	y := reward.Add(discount.Mul(g.Apply(c.q.Net, b.Next(), b.NextAction())))
 	return nn.SquaredError(g.Train(c.q, b.State(), b.Action()), y)
 }

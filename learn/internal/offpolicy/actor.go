@@ -248,6 +248,9 @@ func (a *actor) complete(t learn.Transition) ([]float64, error) {
 	case t.Truncated:
 		*row.ending = truncated
 		*row.reward *= float64(a.repeat) / float64(a.observed) // taken to go on as it ended
+		if 0 < a.age && a.age < m.spec.EpisodeSteps {
+			*row.ending = stopped
+		}
 		if a.agent.config.SARSA {
 			a.history.see(m, t.Next, false)
 			err = a.decide(context.Background())

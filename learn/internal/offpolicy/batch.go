@@ -114,6 +114,9 @@ func (b *Batch) Reward() *nn.Var {
 // Terminated is 1 for a decision that terminated its episode, and otherwise 0.
 func (b *Batch) Terminated() *nn.Var { return b.equals(*b.raw.ending, terminated) }
 
+// Stopped is 1 for a decision that was truncated before the task's step limit, and otherwise 0.
+func (b *Batch) Stopped() *nn.Var { return b.equals(*b.raw.ending, stopped) }
+
 // Complete is 1 for a decision that lasted the whole repeat, and otherwise 0.
 func (b *Batch) Complete() *nn.Var { return b.equals(*b.raw.brief, 0) }
 

@@ -55,6 +55,7 @@ const (
 	continued  = iota // the next row follows on
 	truncated         // the future counts, but has not been seen
 	terminated        // nothing follows
+	stopped           // truncated before the task's step limit
 )
 
 // A Memory is the replay of decisions, with the normaliser that their statistics
