@@ -63,7 +63,7 @@ type Pass struct {
 	quantised  []*kernel.Narrow // each layer's input in int8, where it uses that
 	scale      []float32        // by which each sample was normalised
 
-	minima, bias []float32 // scratch for centre
+	minima, bias []float32 // scratch for centre, in a fast pass
 }
 
 // NewPass returns a pass that reads the first rows of the input.
@@ -100,6 +100,7 @@ func (n *Net) NewFastPass(in *Input) *Pass {
 
 // forward computes the output.
 func (p *Pass) forward() {
+	far := p.minima != nil && p.farFromOrigin()
 	for i := range p.net.layers {
 		l := &p.net.layers[i]
 		if p.net.normalises(i) {
@@ -108,7 +109,7 @@ func (p *Pass) forward() {
 		if quantised := p.quantised[i]; quantised != nil {
 			p.net.quantise()
 			bias := l.bias
-			if p.farFromOrigin() {
+			if far {
 				bias = p.centre(p.values[i], l)
 			}
 			quantised.SetActivations(p.values[i])
