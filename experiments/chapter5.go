@@ -36,7 +36,7 @@ var chapter5 = []experiment{
 	{
 		name: "single-shot", source: "Fig. 5.5",
 		claim: "MaxDiff learns in one unbroken attempt, where the others do not",
-		small: "default preset, light swimmer, 3 seeds of 20,000 steps", full: "thesis preset, light swimmer, 5 seeds of 30,000 steps",
+		small: "default preset, light swimmer, 3 seeds of 20,000 steps", full: "thesis preset, light swimmer, 5 seeds of 50,000 steps",
 		run: inLab(singleShot),
 	},
 }

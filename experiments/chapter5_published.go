@@ -56,9 +56,9 @@ var (
 		{[]float64{29, -1, 1, 3, 12, 6, 16, 20, 19, 21}, 16},
 	}}
 	publishedSingleShot = publishedContest{means(138, 27, 1), []publishedCurve{
-		{[]float64{32, 117, 202, 240, 259, 259}, 90},
-		{[]float64{6, 31, 30, 33, 48, 56}, 102},
-		{[]float64{11, -7, -1, -2, 0, -1}, 2},
+		{[]float64{32, 117, 202, 240, 259, 259, 262, 265, 268, 282}, 40},
+		{[]float64{6, 31, 30, 33, 48, 56, 72, 73, 76, 75}, 118},
+		{[]float64{11, -7, -1, -2, 0, 0, -2, 0, -2, 2}, 8},
 	}}
 	// The heavy swimmer at each of publishedAlphas, with curves for 10, 100 and 1000.
 	publishedByAlpha = publishedContest{means(34, 41, 59, 151, 151, -48, -88), []publishedCurve{

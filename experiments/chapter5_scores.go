@@ -114,9 +114,11 @@ func learningCurves(groups []compare.Group, names []string, published []publishe
 	plot := report.Plot{X: "thousands of steps", Y: "return per 1000 steps"}
 	var style report.Style
 	window := 1
+	if len(published) > 0 {
+		style, window = report.Faint, publishedWindow
+	}
 	for i, curve := range published {
 		plot.Series = append(plot.Series, curve.series(i+1))
-		style, window = report.Faint, publishedWindow
 	}
 	for i, g := range groups {
 		for seed, r := range g.Runs {
