@@ -17,7 +17,7 @@ var chapter5 = []experiment{
 	{
 		name: "controllability", source: "Fig. 5.1",
 		claim: "As a point mass gets harder to steer, NN-MPPI and SAC fail and MaxDiff does not",
-		small: "default preset, 3 seeds of 20,000 steps", full: "thesis preset, 5 seeds of 30,000 steps",
+		small: "default preset, 3 seeds of 20,000 steps", full: "thesis preset, 5 seeds of 100,000 steps",
 		run: inLab(controllability),
 	},
 	{

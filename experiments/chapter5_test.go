@@ -91,7 +91,7 @@ func TestTheThesisPresetIsDrawnOverThePublishedCurves(t *testing.T) {
 	}
 	l := lab{size: size{full: true}, sweeps: dir, runs: dir, progress: io.Discard}
 	for want, experiment := range map[string]func(context.Context, lab) (result, error){
-		"28 ± 17, 122 ± 17, -82 ± 10": swimmers, "282 ± 40, 75 ± 118, 2 ± 8": singleShot, "-61 ± 24, -35 ± 14, -197 ± 77": controllability,
+		"28 ± 17, 122 ± 17, -82 ± 10": swimmers, "282 ± 40, 75 ± 118, 2 ± 8": singleShot, "-57 ± 8, -26 ± 6, -133 ± 15": controllability,
 	} {
 		r := must.Get(experiment(t.Context(), l))
 		if !slices.ContainsFunc(r.rows, func(r row) bool { return fmt.Sprint(r.published) == want }) {

@@ -1,6 +1,6 @@
 # Fig. 5.1.
 command: train
-set: {task: pointmass, preset: thesis, steps: 30000}
+set: {task: pointmass, preset: thesis, steps: 100000}
 seeds: 5
 vary:
   task.beta: [1, 0.1, 0.01, 0.001]
